@@ -1,0 +1,7 @@
+"""Read face data as people have it. Importing this package loads nothing heavier than NumPy."""
+
+from facecore.data.dataset import Dataset
+from facecore.data.limits import memory_limit
+from facecore.data.load import load_dataset
+
+__all__ = ["Dataset", "load_dataset", "memory_limit"]

@@ -1,0 +1,128 @@
+"""A labelled set of face images or plain vectors."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from facecore.arrays import Array, Floats, Integers
+from facecore.data.labels import natural_order
+from facecore.data.limits import require_memory
+from facecore.data.messages import by, reading
+from facecore.data.pixels import compact
+from facecore.errors import InputError
+
+FORMAT_VERSION = 1
+HEADER = "facesweep_dataset"
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    values: Array
+    """(n, d), in a compact dtype. Images are upright, and flattened row by row."""
+    y: Array
+    """(n,) labels: int64 or text."""
+    image_shape: tuple[int, int] | None
+    """(height, width), or None for plain vectors."""
+    sources: Array
+    """(n,) where each sample came from: a relative path, or such as "image 17"."""
+    name: str
+    is_test: Array | None = None
+    """(n,) mask of the test images, where the data fixes the split."""
+    notes: tuple[str, ...] = ()
+    """How the data was read, and what was passed over."""
+    warnings: tuple[str, ...] = ()
+    """What a user should see on every run, such as images that were dropped."""
+
+    def __repr__(self) -> str:
+        form = by(self.image_shape) if self.image_shape else f"{self.values.shape[1]} values"
+        return f"<Dataset {self.name!r}: {len(self.y)} samples of {form}, {len(self.people)} people>"
+
+    @cached_property
+    def X(self) -> Floats:
+        """(n, d) values as float64."""
+        if self.values.dtype != np.float64:
+            require_memory(8 * self.values.size, f"{self.name}: {by(self.values.shape)} values as floats")
+        return np.asarray(self.values, dtype=np.float64)
+
+    @cached_property
+    def images(self) -> Array:
+        """(n, height, width) view of the values."""
+        if self.image_shape is None:
+            raise InputError(f"{self.name} holds plain vectors. If they are images, set data.shape.")
+        return self.values.reshape(len(self.values), *self.image_shape)
+
+    @cached_property
+    def people(self) -> Array:
+        """The distinct labels, in natural order."""
+        people = np.unique(self.y)
+        if people.dtype.kind != "U":
+            return people
+        return np.array(sorted(people.tolist(), key=natural_order()), dtype=str)
+
+    @cached_property
+    def codes(self) -> Integers:
+        """(n,) indices into `people`."""
+        return np.argsort(self.people)[np.unique(self.y, return_inverse=True)[1]]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the values, labels, shape and fixed split; not of the dtype, path or file format."""
+        values = compact(self.values)
+        is_test = None if self.is_test is None else self.is_test.tolist()
+        described = [values.shape, values.dtype.name, self.image_shape, self.y.astype(str).tolist(), is_test]
+        digest = hashlib.sha256(json.dumps(described, default=int).encode())
+        digest.update(values.astype(values.dtype.newbyteorder("<"), copy=False).data)
+        return digest.hexdigest()[:32]
+
+    def subset(self, keep: Array) -> "Dataset":
+        """The samples that a mask or an index array selects."""
+        is_test = None if self.is_test is None else self.is_test[keep]
+        return replace(
+            self, values=self.values[keep], y=self.y[keep], sources=self.sources[keep], is_test=is_test
+        )
+
+    def noting(self, *notes: str) -> "Dataset":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def warning(self, *warnings: str) -> "Dataset":
+        return replace(self, warnings=(*self.warnings, *warnings))
+
+    def save(self, file: BinaryIO | Path) -> None:
+        """Write an .npz archive that `open` reads back without loss."""
+        if isinstance(file, Path):
+            with file.open("wb") as stream:  # Given a path, NumPy would append ".npz" to it.
+                self.save(stream)
+            return
+        header = {key: getattr(self, key) for key in ("name", "image_shape", "notes", "warnings")}
+        arrays = {key: getattr(self, key) for key in ("values", "y", "sources", "is_test")}
+        arrays[HEADER] = json.dumps({"version": FORMAT_VERSION, **header}, default=int)
+        np.savez(file, **{key: array for key, array in arrays.items() if array is not None})
+
+    @classmethod
+    def open(cls, path: Path | str) -> "Dataset":
+        with (
+            reading(path, "a saved data set"),
+            Path(path).open("rb") as stream,
+            np.load(stream, allow_pickle=False) as saved,
+        ):
+            header = json.loads(saved[HEADER].item())
+            if header["version"] != FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {header['version']}, and this facesweep reads version "
+                    f"{FORMAT_VERSION}. Upgrade facesweep."
+                )
+            return cls(
+                values=saved["values"],
+                y=saved["y"],
+                image_shape=header["image_shape"] and tuple(header["image_shape"]),
+                sources=saved["sources"],
+                name=header["name"],
+                is_test=saved.get("is_test"),
+                notes=tuple(header["notes"]),
+                warnings=tuple(header["warnings"]),
+            )

@@ -1,0 +1,52 @@
+"""Recognise one image file, and decode it to upright grey pixels."""
+
+import io
+import re
+
+import numpy as np
+
+from facecore.arrays import Array
+from facecore.data.files import File
+from facecore.data.limits import require_memory
+from facecore.data.messages import by, reading
+from facecore.data.options import Shape
+from facecore.data.pixels import resized
+from facecore.errors import InputError
+
+_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP")
+# A file with such a name is meant as an image, so it is an error, not clutter, if it cannot be read.
+IMAGE_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|p[bgpn]m|bmp|gif|tiff?|webp|hei[cf]|avif|jp2)$", re.IGNORECASE)
+_SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|P[1-6]\s+[#\d]|BM.{4}\0{4}|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP", re.DOTALL
+)
+
+
+def is_image(file: File) -> bool:
+    if IMAGE_SUFFIX.search(file.name):
+        return True
+    with reading(file.name, "a file", "Check its permissions, or leave it out with data.exclude."):
+        return bool(_SIGNATURE.match(file.read(32)))
+
+
+def decoded(file: File, size: Shape | None) -> Array:
+    """(h, w) pixels as uint8, uint16 or float32, whichever the file holds."""
+    from PIL import Image, ImageOps, UnidentifiedImageError
+
+    with reading(file.name, "an image", "Replace it, or leave it out with data.exclude."):
+        try:
+            image: Image.Image = Image.open(io.BytesIO(file.read(-1)), formats=_FORMATS)
+        except UnidentifiedImageError:
+            raise ValueError("it is damaged, or not PGM, PNG, JPEG, BMP, GIF, TIFF or WebP") from None
+        except Image.DecompressionBombError:
+            raise InputError(f"{file.name} has too many pixels to decode safely. Scale it down.") from None
+        require_memory(12 * image.width * image.height, f"Decoding {file.name} ({by(image.size[::-1])})")
+        image.draft("L", None)  # A JPEG stores its grey channel apart, so the colours need no decoding.
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode == "F" or image.mode.startswith("I"):  # Converting these to "L" would clip them at 255.
+            pixels = np.asarray(image)
+            whole = image.mode != "F" and pixels.min() >= 0 and pixels.max() <= 65535
+            pixels = pixels.astype(np.uint16 if whole else np.float32)
+        else:
+            image.info.pop("transparency", None)
+            pixels = np.asarray(image if image.mode == "L" else image.convert("L"))
+    return pixels if size is None else resized(pixels, size)

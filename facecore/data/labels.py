@@ -1,0 +1,49 @@
+"""People's labels: one spelling, one type and one order, whatever the file they came from."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from facecore.arrays import Array
+from facecore.data.messages import some
+from facecore.errors import InputError
+
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
+
+
+@cache
+def natural_order() -> Callable[[str], Any]:
+    """A sort key that puts s2 before s10, and depends on no locale or file system."""
+    from natsort import natsort_keygen, ns
+
+    key = natsort_keygen(alg=ns.IGNORECASE)
+    return lambda text: (key(text), text)
+
+
+def clean_labels(labels: Array, sources: Array, name: str) -> Array:
+    """int64 where every label is a plain whole number ("007" is not), else text."""
+    if labels.dtype.kind in "biu":
+        return labels.astype(np.int64)
+    texts = [_text(label) for label in labels.tolist()]
+    if "" in texts:
+        blank = [source for source, text in zip(sources, texts, strict=True) if not text]
+        raise InputError(
+            f"{name}: there is no label for {some(blank)}. Name the person, or remove the image."
+        )
+    numbers = {text: int(match[1]) for text in set(texts) if (match := _WHOLE_NUMBER.fullmatch(text))}
+    if len(set(numbers.values())) == len(set(texts)):
+        return np.array([numbers[text] for text in texts], dtype=np.int64)
+    return np.array(texts, dtype=str)
+
+
+def _text(label: object) -> str:
+    if isinstance(label, float | np.floating):
+        return str(int(label)) if label.is_integer() else str(label) if np.isfinite(label) else ""
+    if isinstance(label, bytes):
+        label = label.decode(errors="backslashreplace")
+    # macOS spells accents with separate marks; MATLAB pads the rows of a char matrix.
+    return "" if label is None else unicodedata.normalize("NFC", str(label)).strip()

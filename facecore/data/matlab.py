@@ -1,0 +1,77 @@
+"""The variables of a MATLAB file of any version."""
+
+import struct
+import warnings
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facecore.arrays import Array
+from facecore.data.limits import FEWER, require_memory
+from facecore.data.messages import reading
+from facecore.data.variables import Variables
+
+_HEADER_BYTES = 128
+_COMPRESSED = 15
+
+
+def read_matlab(path: Path) -> Variables:
+    from pymatreader import read_mat
+
+    with reading(path, "a MATLAB file"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # What it cannot read is reported by name instead.
+        require_memory(3 * _unpacked_bytes(path), f"Reading {path}", FEWER)
+        found = {key: value for key, value in read_mat(path).items() if not key.startswith(("__", "#"))}
+        return dict(_flattened(found, ""))
+
+
+def _flattened(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, Array | str]]:
+    for key, value in sorted(fields.items()):
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, _array(value)
+
+
+def _array(value: Any) -> Array | str:
+    if hasattr(value, "toarray"):
+        require_memory(24 * value.shape[0] * value.shape[1], "Filling in a sparse matrix", FEWER)
+        value = value.toarray()
+    try:
+        array = np.asarray(value.tolist() if getattr(value, "dtype", None) == np.object_ else value)
+    except ValueError:
+        return "its cells differ in size; save images of one size, or save them as image files"
+    if array.dtype.kind in "OV":
+        return "it is a string array, a table or another object; save it as numbers or with cellstr"
+    return array
+
+
+def _unpacked_bytes(path: Path) -> int:
+    """From the headers alone: a small compressed file can hold a very large array."""
+    from scipy.io.matlab import matfile_version
+
+    with path.open("rb") as stream:
+        version = matfile_version(stream)[0]
+        if version == 0:
+            return path.stat().st_size
+        if version == 2:
+            import h5py
+
+            sizes: list[int] = []
+            with h5py.File(path) as file:
+                file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
+            return sum(sizes)
+        stream.seek(0)
+        tag = struct.Struct("<II" if stream.read(_HEADER_BYTES).endswith(b"IM") else ">II")
+        total = 0
+        while len(head := stream.read(tag.size)) == tag.size:
+            kind, size = tag.unpack(head)
+            end = stream.tell() + size
+            if kind == _COMPRESSED:
+                size = tag.unpack(zlib.decompressobj().decompress(stream.read(4096), tag.size))[1]
+            total += size
+            stream.seek(end)
+        return total

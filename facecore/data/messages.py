@@ -1,0 +1,30 @@
+"""The phrases that the readers' messages share."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from facecore.errors import InputError
+
+
+def some(items: Iterable[object], most: int = 5) -> str:
+    texts = [str(item) for item in items]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def by(shape: Iterable[int]) -> str:
+    return "×".join(map(str, shape))
+
+
+@contextmanager
+def reading(name: object, form: str, remedy: str = "Copy or save it again.") -> Iterator[None]:
+    """Name the file when a library's reader fails; on damaged input they raise errors of every type."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{name} cannot be read as {form} ({str(error).strip()}). {remedy}") from error

@@ -1,0 +1,124 @@
+"""Decode many image files on all cores, into one data set."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import cache
+
+import numpy as np
+
+from facecore.arrays import Array
+from facecore.data.dataset import Dataset
+from facecore.data.decoding import decoded
+from facecore.data.files import File
+from facecore.data.labels import clean_labels, natural_order
+from facecore.data.limits import require_memory
+from facecore.data.messages import by, counted, some
+from facecore.data.options import Options, Shape
+from facecore.errors import InputError
+
+_BATCH_PIXELS = 2_000_000
+_BATCH_FILES = 32
+
+
+def from_images(
+    files: Sequence[File], labels: Array, is_test: Array | None, name: str, options: Options
+) -> Dataset:
+    """Sorted by side, person and path, so that the same images give the same splits in any container."""
+    if options.shape or options.order:
+        raise InputError(
+            f"{name}: data.shape and data.order are for arrays. To resize images, set data.size."
+        )
+    sources = np.array([file.name for file in files])
+    y = clean_labels(labels, sources, name)
+    natural, person = natural_order(), cache(natural_order())
+    keys = [
+        (person(label), natural(file.name)) for label, file in zip(y.astype(str).tolist(), files, strict=True)
+    ]
+    order = sorted(range(len(files)), key=keys.__getitem__)
+    if is_test is not None:
+        order.sort(key=is_test.tolist().__getitem__)
+        is_test = is_test[order]
+    images, warnings = _stacked([files[index] for index in order], name, options)
+    shape = (images.shape[1], images.shape[2])
+    note = f"{counted(len(files), 'image file')}, read in grey at {by(shape)}."
+    return Dataset(
+        images.reshape(len(files), -1), y[order], shape, sources[order], name, is_test, (note,), warnings
+    )
+
+
+def decoded_in_turn(files: Sequence[File], size: Shape | None, pixels: int) -> Iterator[Array | InputError]:
+    """Each file's pixels, or why it has none. Threads suffice: Pillow decodes outside the interpreter lock."""
+
+    def attempt(file: File) -> Array | InputError:
+        try:
+            return decoded(file, size)
+        except InputError as error:
+            return InputError(str(error))  # Without the traceback, which holds the file's content.
+
+    step = max(1, min(_BATCH_FILES, _BATCH_PIXELS // pixels))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    pool = ThreadPoolExecutor(cores)
+    try:
+        starts = range(0, len(files), step)
+        for batch in pool.map(lambda start: [attempt(file) for file in files[start : start + step]], starts):
+            yield from batch
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _stacked(files: Sequence[File], name: str, options: Options) -> tuple[Array, tuple[str, ...]]:
+    first = decoded(files[0], None)
+    shape = options.size or first.shape
+
+    def require_room(dtype: np.dtype) -> None:
+        needed = 2 * len(files) * shape[0] * shape[1] * dtype.itemsize  # Dropping images makes a copy.
+        require_memory(needed, f"{name}: {counted(len(files), 'image')} of {by(shape)}")
+
+    require_room(first.dtype)
+    images = np.zeros((len(files), *shape), first.dtype)
+    sizes, depths, failures = [], [], []
+    with closing(decoded_in_turn(files, options.size, shape[0] * shape[1])) as results:
+        for index, image in enumerate(results):
+            if isinstance(image, InputError):
+                failures.append((files[index].name, image))
+                continue
+            sizes.append(by(image.shape))
+            depths.append(image.dtype.itemsize)
+            if image.dtype.itemsize > images.dtype.itemsize:
+                require_room(image.dtype)
+                images = images.astype(image.dtype)
+            if image.shape == shape:
+                images[index] = image
+            if options.progress:
+                options.progress(index + 1, len(files))
+    if failures:
+        others = f" Nor can these be read: {some(file for file, _ in failures[1:])}." if failures[1:] else ""
+        raise InputError(f"{name}: {failures[0][1]}{others}")
+    if len(counts := Counter(sizes).most_common()) > 1:
+        found = some(f"{size} ({count:,}, such as {files[sizes.index(size)].name})" for size, count in counts)
+        raise InputError(
+            f"{name}: the images differ in size (height×width): {found}. "
+            f"Set data.size, or pass --size {counts[0][0].replace('×', 'x')}, to resize them all."
+        )
+    return images, _level_depths(images, depths, files, name)
+
+
+def _level_depths(images: Array, depths: list[int], files: Sequence[File], name: str) -> tuple[str, ...]:
+    """Stretch 8-bit images, in place, to the range of the 16-bit ones among them. Returns the warnings."""
+    if len(set(depths)) == 1:
+        return ()
+    if 4 in depths:
+        raise InputError(
+            f"{name}: floating-point images such as {files[depths.index(4)].name} have no fixed range, so they "
+            "cannot be mixed with 8-bit or 16-bit ones. Save all the images in one form."
+        )
+    peak = int(images.max())
+    for image, depth in zip(images, depths, strict=True):
+        if depth == 1:
+            image *= 257
+    if peak >= 4096:
+        return ()
+    return (f"The 16-bit images reach only {peak:,} of 65,535, so they are far darker than the 8-bit ones.",)
