@@ -106,6 +106,4 @@ def _warn_of_spellings(data: Dataset) -> Dataset:
     alike = [" and ".join(names) for names in spellings.values() if len(names) > 1]
     if not alike:
         return data
-    return data.warning(
-        f"Names that differ only in case or spacing count as different people: {some(alike)}."
-    )
+    return data.warning(f"Names that differ only in case or spacing count as different people: {some(alike)}.")

@@ -82,9 +82,7 @@ class Dataset:
     def subset(self, keep: Array) -> "Dataset":
         """The samples that a mask or an index array selects."""
         is_test = None if self.is_test is None else self.is_test[keep]
-        return replace(
-            self, values=self.values[keep], y=self.y[keep], sources=self.sources[keep], is_test=is_test
-        )
+        return replace(self, values=self.values[keep], y=self.y[keep], sources=self.sources[keep], is_test=is_test)
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))

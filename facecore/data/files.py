@@ -15,6 +15,7 @@ from facecore.data.limits import require_memory
 from facecore.data.messages import reading
 from facecore.errors import InputError
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".lst", ".parquet", ".pq")
 _UNPACK = "Unpack it, and give the folder."
 _ENOUGH_TO_PROJECT = 256 << 20
 
@@ -100,9 +101,8 @@ def _tarred(path: Path) -> list[File]:
             previous, total = total, total + member.size
             if total >> 24 != previous >> 24:  # Every 16 MB.
                 require_memory(2 * max(total, projected), f"Unpacking {path}", _UNPACK)
-        packed_end = archive.offset
-        archive.fileobj.seek(packed_end)  # type: ignore[union-attr]
-        if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):  # type: ignore[union-attr]
+        archive.fileobj.seek(archive.offset)
+        if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
             raise EOFError("it is cut short")  # tarfile takes a cut between two files for the end.
         return [
             File(_portable(member.name), partial(_head, stream.read()))

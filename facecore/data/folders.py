@@ -22,9 +22,7 @@ _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 
 def read_folder(path: Path, name: str, options: Options) -> Dataset:
     if options.x or options.y:
-        raise InputError(
-            f"{name}: data.x and data.y are for arrays and tables. For images, see data.label_pattern."
-        )
+        raise InputError(f"{name}: data.x and data.y are for arrays and tables. For images, see data.label_pattern.")
     with files_in(path) as files:
         images, notes, warnings = image_files(files, options.exclude)
         if not images:
@@ -39,9 +37,7 @@ def read_folder(path: Path, name: str, options: Options) -> Dataset:
             people, origin = people_by_layout(paths, name)
         if strays := sorted(image.name for image in images if image.name not in people):
             place = "train/ and test/ folders" if is_test else "layout of the others"
-            warnings.append(
-                f"Passed over {counted(len(strays), 'image')} outside the {place}: {some(strays)}."
-            )
+            warnings.append(f"Passed over {counted(len(strays), 'image')} outside the {place}: {some(strays)}.")
         images = [image for image in images if image.name in people]
         labels = np.array([people[image.name] for image in images])
         mask = np.array([is_test[image.name] for image in images]) if is_test else None

@@ -31,9 +31,7 @@ def clean_labels(labels: Array, sources: Array, name: str) -> Array:
     texts = [_text(label) for label in labels.tolist()]
     if "" in texts:
         blank = [source for source, text in zip(sources, texts, strict=True) if not text]
-        raise InputError(
-            f"{name}: there is no label for {some(blank)}. Name the person, or remove the image."
-        )
+        raise InputError(f"{name}: there is no label for {some(blank)}. Name the person, or remove the image.")
     numbers = {text: int(match[1]) for text in set(texts) if (match := _WHOLE_NUMBER.fullmatch(text))}
     if len(set(numbers.values())) == len(set(texts)):
         return np.array([numbers[text] for text in texts], dtype=np.int64)

@@ -19,7 +19,7 @@ _SAMPLES = 64
 _SHORTEST_SIDE = 8
 _LEAST_CORRELATION = 0.35
 _LEAST_PEAK = 1.1
-_CLEAR_SYMMETRY = 0.2
+_CLEAR_SYMMETRY = 0.15
 
 
 def line_length(values: Array) -> int | None:
@@ -51,12 +51,8 @@ def laid_out(data: Dataset, shape: Shape | None, order: str | None, usual_order:
     if shape is None:
         if line is None:
             if order is not None:
-                raise InputError(
-                    f"{data.name}: the values do not look like images, so data.order needs data.shape."
-                )
-            return data.noting(
-                f"Plain vectors of {d:,} values: they do not look like images (see data.shape)."
-            )
+                raise InputError(f"{data.name}: the values do not look like images, so data.order needs data.shape.")
+            return data.noting(f"Plain vectors of {d:,} values: they do not look like images (see data.shape).")
         order = order or _order_by_symmetry(data.values, line, usual_order)
         shape = (d // line, line) if order == "rows" else (line, d // line)
     elif order is None:
@@ -91,8 +87,7 @@ def _order_by_symmetry(values: Array, line: int, usual_order: str) -> str:
 
 
 def _mirror_likeness(image: Array) -> float:
-    """The correlation of an image with its left-right mirror, once a ramp of side light is taken out."""
-    image = image - image.mean()
-    across = np.linspace(-1, 1, image.shape[1])
-    image = image - across * (image.mean(axis=0) @ across) / (across @ across)
-    return float((image * image[:, ::-1]).sum() / ((image**2).sum() or 1))
+    """The correlation of an image's edges with their left-right mirror. Edges ignore a ramp of side light."""
+    edges = np.diff(image, axis=1)
+    edges -= edges.mean() if edges.size else 0
+    return float(-(edges * edges[:, ::-1]).sum() / ((edges**2).sum() or 1))

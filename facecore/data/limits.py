@@ -41,9 +41,7 @@ def memory_limit() -> int:
 
 def require_memory(needed: float, what: str, remedy: str = SMALLER) -> None:
     if needed > _NEGLIGIBLE_BYTES and needed > (room := memory_limit()):
-        raise InputError(
-            f"{what} would take {_amount(needed)} of memory, and {_amount(room)} is free. {remedy}"
-        )
+        raise InputError(f"{what} would take {_amount(needed)} of memory, and {_amount(room)} is free. {remedy}")
 
 
 def _cgroup_room() -> Iterator[int]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from facecore.data.checks import checked
 from facecore.data.dataset import HEADER, Dataset
-from facecore.data.files import is_archive
+from facecore.data.files import TABLE_SUFFIXES, is_archive
 from facecore.data.folders import read_folder
 from facecore.data.layout import laid_out
 from facecore.data.limits import SMALLER, require_memory
@@ -76,9 +76,13 @@ def load_dataset(
 
 def _read(source: Any, labels: Any, options: Options) -> Dataset:
     if source is None or isinstance(source, str | os.PathLike):
-        return _read_path(
-            Path("orl" if source is None else source).expanduser(), source is None, labels, options
-        )
+        return _read_path(Path("orl" if source is None else source).expanduser(), source is None, labels, options)
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        from facecore.data.tables import from_frame
+
+        _refuse(options, "a data frame", "label_pattern")
+        frame = source.reset_index(drop=source.index.names == [None]).rename_axis("row")
+        return from_frame(frame, labels, "data frame", Path(), options)
     _refuse(options, "an array", "x", "y", "label_pattern", "exclude")
     if isinstance(source, Dataset):
         return source
@@ -102,12 +106,15 @@ def _read_path(path: Path, bundled: bool, labels: Any, options: Options) -> Data
             if labels is None and options.y is None:
                 raise InputError(f"{path} holds one array. Set data.y to the .npy file of labels beside it.")
             labels = read_npy(path.parent / str(options.y)) if labels is None else labels
-            return from_variables(
-                {"X": read_npy(path), "y": np.asarray(labels)}, name, replace(options, y="y")
-            )
+            return from_variables({"X": read_npy(path), "y": np.asarray(labels)}, name, replace(options, y="y"))
         variables = read_matlab(path) if suffix == ".mat" else read_npz(path)
         return Dataset.open(path) if HEADER in variables else from_variables(variables, name, options)
-    # TABLES
+    if path.is_file() and suffix in TABLE_SUFFIXES:
+        from facecore.data.table_files import read_table  # These two import pandas.
+        from facecore.data.tables import from_frame
+
+        _refuse(options, name, "label_pattern")
+        return from_frame(read_table(path, options.y), None, name, path.parent, options)
     if path.is_dir() or is_archive(path):
         return read_folder(path, name, options)
     raise InputError(
@@ -130,8 +137,8 @@ def _finished(data: Dataset, source: Any, options: Options) -> Dataset:
             data = laid_out(data, options.shape, options.order, "columns" if from_matlab else "rows")
     else:
         if options.order == "columns":
-            values = data.images.transpose(0, 2, 1).reshape(data.values.shape)
-            data = replace(data, values=values, image_shape=data.image_shape[::-1])
+            transposed = data.images.transpose(0, 2, 1).reshape(len(data.y), -1)
+            data = replace(data, values=transposed, image_shape=data.image_shape[::-1])
         if options.shape not in (None, data.image_shape):
             raise InputError(
                 f"{data.name}: the images are {by(data.images.shape[1:])}, which is not data.shape. "
@@ -143,6 +150,4 @@ def _finished(data: Dataset, source: Any, options: Options) -> Dataset:
     images, count = data.images, len(data.y)
     require_memory(8 * count * size[0] * size[1], f"{data.name}: {counted(count, 'image')} of {by(size)}")
     values = np.stack([resized(image, size) for image in images]).reshape(count, -1)
-    return replace(data, values=values, image_shape=size).noting(
-        f"Resized from {by(images.shape[1:])} to {by(size)}."
-    )
+    return replace(data, values=values, image_shape=size).noting(f"Resized from {by(images.shape[1:])} to {by(size)}.")

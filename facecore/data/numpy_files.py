@@ -24,9 +24,7 @@ def read_npz(path: Path) -> Variables:
             except ValueError as error:
                 if "allow_pickle" not in str(error):
                     raise
-                variables[key] = (
-                    "it is pickled, and unpickling can run code; save it with .astype(str) or as numbers"
-                )
+                variables[key] = "it is pickled, and unpickling can run code; save it with .astype(str) or as numbers"
     return variables
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cache
@@ -23,20 +23,14 @@ _BATCH_PIXELS = 2_000_000
 _BATCH_FILES = 32
 
 
-def from_images(
-    files: Sequence[File], labels: Array, is_test: Array | None, name: str, options: Options
-) -> Dataset:
+def from_images(files: Sequence[File], labels: Array, is_test: Array | None, name: str, options: Options) -> Dataset:
     """Sorted by side, person and path, so that the same images give the same splits in any container."""
     if options.shape or options.order:
-        raise InputError(
-            f"{name}: data.shape and data.order are for arrays. To resize images, set data.size."
-        )
+        raise InputError(f"{name}: data.shape and data.order are for arrays. To resize images, set data.size.")
     sources = np.array([file.name for file in files])
     y = clean_labels(labels, sources, name)
     natural, person = natural_order(), cache(natural_order())
-    keys = [
-        (person(label), natural(file.name)) for label, file in zip(y.astype(str).tolist(), files, strict=True)
-    ]
+    keys = [(person(label), natural(file.name)) for label, file in zip(y.astype(str).tolist(), files, strict=True)]
     order = sorted(range(len(files)), key=keys.__getitem__)
     if is_test is not None:
         order.sort(key=is_test.tolist().__getitem__)
@@ -44,13 +38,13 @@ def from_images(
     images, warnings = _stacked([files[index] for index in order], name, options)
     shape = (images.shape[1], images.shape[2])
     note = f"{counted(len(files), 'image file')}, read in grey at {by(shape)}."
-    return Dataset(
-        images.reshape(len(files), -1), y[order], shape, sources[order], name, is_test, (note,), warnings
-    )
+    return Dataset(images.reshape(len(files), -1), y[order], shape, sources[order], name, is_test, (note,), warnings)
 
 
-def decoded_in_turn(files: Sequence[File], size: Shape | None, pixels: int) -> Iterator[Array | InputError]:
-    """Each file's pixels, or why it has none. Threads suffice: Pillow decodes outside the interpreter lock."""
+def decoded_in_turn(
+    files: Sequence[File], size: Shape | None, pixels: int
+) -> Generator[Array | InputError, None, None]:
+    """Each file's pixels, or why it has none. Threads suffice, as Pillow decodes without the GIL."""
 
     def attempt(file: File) -> Array | InputError:
         try:

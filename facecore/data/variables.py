@@ -38,7 +38,7 @@ def from_variables(variables: Variables, name: str, options: Options) -> Dataset
     ys = [y] if y else [key for key, vector in vectors.items() if len(vector) > 1]
     pairs = [(a, b) for a in xs for b in ys if _match(arrays[a], label_vector(arrays[b]))]
     # A running number, a list of file names or a mean face is no rival to real labels.
-    pairs = [(a, b) for a, b in pairs if y or _repeats(vectors[b])] or pairs
+    pairs = [(a, b) for a, b in pairs if y or _like_labels(vectors[b])] or pairs
     if twins := _twins(pairs):
         data = joined(read(*twins[0]), read(*twins[1]))
     elif len(pairs) == 1:
@@ -57,8 +57,9 @@ def _match(samples: Array, labels: Array) -> bool:
     return len(labels) in samples.shape[:1] + samples.shape[-1:]
 
 
-def _repeats(vector: Array) -> bool:
-    return len(np.unique(vector.astype(str) if vector.dtype == object else vector)) < 0.9 * len(vector)
+def _like_labels(vector: Array) -> bool:
+    whole = vector.dtype.kind != "f" or not (np.nan_to_num(vector) % 1).any()
+    return whole and len(np.unique(vector.astype(str))) < 0.9 * len(vector)
 
 
 def _twins(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
