@@ -13,7 +13,8 @@ from facecore.errors import InputError
 def checked(data: Dataset, min_images: int | None) -> Dataset:
     """The data without repeated images and people below `min_images`, or an error if it cannot be split."""
     require_finite(data)
-    _require_two_people(data, "If that is wrong, choose the labels with data.y or data.label_pattern.")
+    remedy = "If that is wrong, choose the labels with data.y or data.label_pattern."
+    _require_two_people(data, " ".join([remedy, *data.warnings]))
     data = _without_copies(data)
     if min_images is not None:
         data = _without_rare_people(data, min_images)

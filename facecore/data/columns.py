@@ -11,6 +11,7 @@ import pandas as pd
 
 from facecore.arrays import Array
 from facecore.data.decoding import IMAGE_SUFFIX
+from facecore.data.files import expanded
 from facecore.data.folders import IS_TEST
 from facecore.data.messages import reading, some
 from facecore.data.table_files import LABEL_NAME, is_number_list, number_list
@@ -28,7 +29,8 @@ class Columns:
         filled: Array = frame.notna().to_numpy()
         names = [str(key).strip() or f"unnamed {index + 1}" for index, key in enumerate(frame.columns)]
         # Spreadsheets pad a table with empty cells, but an empty column inside it is missing data.
-        used = np.flatnonzero(filled.any(axis=0))
+        headed = [not re.fullmatch(r"(unnamed|column) \d+", key) for key in names]
+        used = np.flatnonzero(filled.any(axis=0) | np.array(headed, dtype=bool))
         inside = slice(used[0], used[-1] + 1) if len(used) else slice(0)
         rows = np.flatnonzero(filled.any(axis=1))
         self.frame: pd.DataFrame = frame.set_axis(names, axis="columns").iloc[rows, inside]
@@ -47,10 +49,11 @@ class Columns:
         return [key for key, kind in self.kinds.items() if kind in kinds]
 
     def cells(self, key: str) -> Array:
-        return self.frame[key].astype(object).to_numpy(na_value=None)
+        column = self.frame[key]
+        return np.where(column.isna(), np.array(None), column.to_numpy(dtype=object))
 
     def path(self, cell: object) -> Path:
-        return self.folder / os.path.expanduser(str(cell).strip().replace("\\", "/"))  # noqa: PTH111
+        return self.folder / expanded(str(cell).strip().replace("\\", "/"))
 
     def named(self, glob: str, option: str) -> list[str]:
         keys = [key for key in self.kinds if key == glob or key == f"column {glob}"]
@@ -102,6 +105,8 @@ class Columns:
                 cells = [number_list(cell) if isinstance(cell, str) else cell for cell in self.cells(keys[0])]
                 return np.stack([np.array(list(cell), dtype=np.float64) for cell in cells])
         block = self.frame[keys]
+        if empty := [keys[index] for index in np.flatnonzero(block.isna().to_numpy().all(axis=0))]:
+            raise InputError(f"{self.name}: {some(empty)} is empty or NaN. Remove it, or choose columns with data.x.")
         for key in [str(key) for key, dtype in block.dtypes.items() if dtype.kind not in "biuf"]:
             numbers = pd.to_numeric(block[key], errors="coerce")
             if (bad := (numbers.isna() & block[key].notna()).to_numpy()).any():

@@ -27,6 +27,10 @@ class File(NamedTuple):
     """The first so many bytes, or all for -1. Any thread may call it."""
 
 
+def expanded(path: os.PathLike[str] | str) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+
+
 def on_disk(path: Path | str, name: str) -> File:
     def read(size: int) -> bytes:
         with open(path, "rb") as stream:  # noqa: PTH123 (a Path for each of many files is slow)

@@ -8,7 +8,7 @@ import numpy as np
 
 from facecore.data.dataset import Dataset
 from facecore.data.decoding import is_image
-from facecore.data.files import File, files_in
+from facecore.data.files import TABLE_SUFFIXES, File, files_in
 from facecore.data.messages import counted, some
 from facecore.data.naming import Parts, people_by_layout, people_by_pattern
 from facecore.data.options import Options
@@ -35,6 +35,9 @@ def read_folder(path: Path, name: str, options: Options) -> Dataset:
             people, origin = people_by_pattern(list(paths), options.label_pattern, name), "data.label_pattern"
         else:
             people, origin = people_by_layout(paths, name)
+        lists = [file.name for file in files if file.name.lower().endswith(TABLE_SUFFIXES)]
+        if lists and len(set(people.values())) == 1:
+            warnings.append(f"If the labels are in {some(lists)}, give that file in place of the folder.")
         if strays := sorted(image.name for image in images if image.name not in people):
             place = "train/ and test/ folders" if is_test else "layout of the others"
             warnings.append(f"Passed over {counted(len(strays), 'image')} outside the {place}: {some(strays)}.")

@@ -13,6 +13,7 @@ from facecore.data.messages import some
 from facecore.errors import InputError
 
 _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?")
+_GAP = re.compile(r"|nan|<na>|n/?a|null|none|[-?]|#.+", re.IGNORECASE)
 
 
 @cache
@@ -29,10 +30,13 @@ def clean_labels(labels: Array, sources: Array, name: str) -> Array:
     if labels.dtype.kind in "biu":
         return labels.astype(np.int64)
     texts = [_text(label) for label in labels.tolist()]
-    if "" in texts:
-        blank = [source for source, text in zip(sources, texts, strict=True) if not text]
-        raise InputError(f"{name}: there is no label for {some(blank)}. Name the person, or remove the image.")
     numbers = {text: int(match[1]) for text in set(texts) if (match := _WHOLE_NUMBER.fullmatch(text))}
+    words = set(texts) - numbers.keys()
+    # Among names, "NA" is a name; among numbers, it is a gap.
+    gaps = words if numbers and all(map(_GAP.fullmatch, words)) else words & {"", "<NA>"}
+    if gaps:
+        blank = [source for source, text in zip(sources, texts, strict=True) if text in gaps]
+        raise InputError(f"{name}: there is no label for {some(blank)}. Name the person, or remove the image.")
     if len(set(numbers.values())) == len(set(texts)):
         return np.array([numbers[text] for text in texts], dtype=np.int64)
     return np.array(texts, dtype=str)

@@ -10,7 +10,7 @@ import numpy as np
 
 from facecore.data.checks import checked
 from facecore.data.dataset import HEADER, Dataset
-from facecore.data.files import TABLE_SUFFIXES, is_archive
+from facecore.data.files import TABLE_SUFFIXES, expanded, is_archive
 from facecore.data.folders import read_folder
 from facecore.data.layout import laid_out
 from facecore.data.limits import SMALLER, require_memory
@@ -76,7 +76,7 @@ def load_dataset(
 
 def _read(source: Any, labels: Any, options: Options) -> Dataset:
     if source is None or isinstance(source, str | os.PathLike):
-        return _read_path(Path("orl" if source is None else source).expanduser(), source is None, labels, options)
+        return _read_path(expanded("orl" if source is None else source), source is None, labels, options)
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         from facecore.data.tables import from_frame
 

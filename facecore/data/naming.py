@@ -53,8 +53,10 @@ def people_by_layout(paths: Mapping[str, Parts], name: str) -> tuple[dict[str, s
 def _require_one_level(paths: Mapping[str, Parts], name: str) -> None:
     """alice/day1/ and women/alice/ look the same."""
     inner = Counter(top for top, _ in {parts[:2] for parts in paths.values() if len(parts) > 2})
-    outer = {parts[0] for parts in paths.values() if len(parts) == 2}
-    if divided := [top for top, count in inner.items() if count > 1 and top not in outer]:
+    depth = Counter[str]()  # Images in subfolders, less those that lie in the folder itself.
+    for parts in paths.values():
+        depth[parts[0]] += 1 if len(parts) > 2 else -1
+    if divided := [top for top, count in inner.items() if count > 1 and depth[top] > 0]:
         example = min(path for path, parts in paths.items() if parts[0] in divided)
         raise InputError(
             f"{name}: in {example}, more than one folder could be the person. {_BY_PATTERN}: "

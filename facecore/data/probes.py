@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from facecore.arrays import Array
-from facecore.data.files import TABLE_SUFFIXES, File, files_in, is_archive, on_disk
+from facecore.data.files import TABLE_SUFFIXES, File, expanded, files_in, is_archive, on_disk
 from facecore.data.folders import image_files
 from facecore.data.labels import natural_order
 from facecore.data.limits import require_memory
@@ -26,7 +26,7 @@ def read_probes(
     Images are decoded as training images are, resized to `like_shape`, and brought to the intensity range of
     training data whose brightest value is `like_peak`. Rows of numbers are taken as they stand.
     """
-    probes = [probe for path in paths for probe in _probes(Path(path).expanduser(), like_shape, n_features, like_peak)]
+    probes = [probe for path in paths for probe in _probes(expanded(path), like_shape, n_features, like_peak)]
     if not probes:
         raise InputError("There is nothing to recognise. Give image files, or a folder of them.")
     if bad := [name for name, values in probes if not np.isfinite(values).all()]:

@@ -65,7 +65,9 @@ def _read_csv(path: Path, label: str | None) -> pd.DataFrame:
     names = [*header, *[""] * (width - len(header))] if header else [f"column {i + 1}" for i in range(width)]
     text = {index for index, name in enumerate(names) if name == label or LABEL_NAME.fullmatch(name)}
     text |= {index for row in body for index, cell in enumerate(row) if re.fullmatch(r"0\d+", cell)}
-    comma = delimiter != "," and any("," in cell and _NUMBER.fullmatch(cell) for row in body for cell in row)
+    commas = [cell for row in body for cell in row if "," in cell and _NUMBER.fullmatch(cell)]
+    # 1,234 could be either kind of comma, so it alone decides nothing and is refused as a number.
+    comma = delimiter != "," and not all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
     frame = pd.read_csv(
         path,
         sep=r"\s+" if delimiter == " " else delimiter,
@@ -104,7 +106,7 @@ def _delimiter(lines: list[str]) -> str:
 def _is_data(row: Row, folder: Path) -> bool:
     """Whether a row is a sample, rather than a title or a header."""
     cells = [cell for cell in row if cell]
-    if not cells or (cells[0].startswith("#") and not _is_file(cells[0], folder)):
+    if not cells or cells[0].split()[0] == "#":
         return False
     numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
     counting = [[str(first + step) for step in range(len(numbers))] for first in (0, 1)]

@@ -46,7 +46,7 @@ def from_frame(frame: pd.DataFrame, labels: Any, name: str, folder: Path, option
         data = from_arrays(table.values(keys), y, name, axis=0)
         data = replace(data, sources=table.sources, is_test=is_test, notes=())
     samples = keys[0] if len(keys) == 1 else f"{len(keys):,} columns, {keys[0]} to {keys[-1]}"
-    data = data.noting(f"Samples from {samples}, labels from {label}.")
+    data = data.noting(f"Samples from {samples}, labels from {label}, starting at {table.sources[0]}.")
     if is_test is not None:
         data = data.noting(f"The column {splits[0]} fixes the split.")
     if unused := sorted(table.kinds.keys() - {label, *keys, *splits}):

@@ -139,3 +139,25 @@ def test_unreadable_tables(tmp_path, content, message):
     (tmp_path / "a.csv").write_bytes(content)
     with pytest.raises(InputError, match=rf"a\.csv.*{message}"):
         load_dataset(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b,c,label\n#DIV/0!,5,2,1\n3,9,4,1\n8,1,5,2\n7,4,6,2\n", "line 2: a holds '#DIV/0!'"),
+        ("a,b,label\n5,2,1\n9,4,1\n1,5,n/a\n4,6,n/a\n", "no label for line 4, line 5"),
+        ("a;b;label\n5;2;1\n1,234;4;1\n1;5;2\n4;6;2\n", "line 3: a holds '1,234'"),
+        ("label,a,b,c\n1,5,2,\n1,9,4,\n2,1,5,\n2,4,6,\n", "c is empty"),
+    ],
+)
+def test_spreadsheet_slips_are_not_read_as_data(tmp_path, content, message):
+    (tmp_path / "a.csv").write_text(content)
+    with pytest.raises(InputError, match=message):
+        load_dataset(tmp_path / "a.csv")
+
+
+def test_a_folder_whose_labels_are_in_a_list(listing):
+    path, frame = listing
+    frame.to_csv(path)
+    with pytest.raises(InputError, match=r"labels are in list\.csv, give that file"):
+        load_dataset(path.parent)
