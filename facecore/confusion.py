@@ -1,0 +1,42 @@
+"""Confusion matrices, kept as their non-zero cells."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from facecore.arrays import Integers
+
+
+class Cells(NamedTuple):
+    numbers: Integers  # ascending: true · people + predicted
+    counts: Integers
+
+    def dense(self, people: int) -> Integers:
+        matrix = np.zeros(people * people, np.int64)
+        matrix[self.numbers] = self.counts
+        return matrix.reshape(people, people)
+
+
+def cell_numbers(truth: Integers, predicted: Integers, people: int) -> Integers:
+    return (truth.astype(np.intp) * people + predicted).reshape(-1)
+
+
+def count_cells(numbers: Integers, people: int, earlier: Cells | None = None) -> Cells:
+    """Count one vote for each of the cell numbers, on top of an earlier count."""
+    if people * people > 32 * len(numbers):
+        counted = Cells(*np.unique(numbers, return_counts=True))
+        return counted if earlier is None else add_cells([earlier, counted])
+    counts = np.bincount(numbers, minlength=people * people)
+    if earlier is not None:
+        counts[earlier.numbers] += earlier.counts
+    nonzero = np.flatnonzero(counts > 0)
+    return Cells(nonzero, counts[nonzero])
+
+
+def add_cells(parts: Sequence[Cells]) -> Cells:
+    numbers = np.concatenate([part.numbers for part in parts])
+    order = np.argsort(numbers, kind="stable")
+    numbers, counts = numbers[order], np.concatenate([part.counts for part in parts])[order]
+    starts = np.flatnonzero(np.r_[True, numbers[1:] != numbers[:-1]])
+    return Cells(numbers[starts], np.add.reduceat(counts, starts, dtype=np.int64))

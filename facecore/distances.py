@@ -1,0 +1,125 @@
+"""Distances from queries to a gallery in the first m coordinates, for many m in one pass.
+
+Points are columns. A metric yields scores (queries, gallery) that sort as the distances do, one matrix
+for each size, each a running sum on the one before. A yielded matrix is overwritten by the next.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from facecore.arrays import Floats, Integers
+
+
+def _running_products(left: Floats, right: Floats, stops: list[int]) -> Iterator[Floats]:
+    """left[:stop]ᵀ · right[:stop] for each stop."""
+    total = left[: stops[0]].T @ right[: stops[0]]
+    yield total
+    step = np.empty_like(total)
+    for start, stop in pairwise(stops):
+        total += np.dot(left[start:stop].T, right[start:stop], out=step)
+        yield total
+
+
+def _squared_lengths(points: Floats, sizes: Integers) -> Floats:
+    """(sizes, points): the squared length that each size adds."""
+    if len(sizes) == 1:
+        return np.einsum("ij,ij->j", points, points)[None]  # type: ignore[no-any-return]
+    return np.add.reduceat(points * points, np.r_[0, sizes[:-1]], axis=0)
+
+
+class Euclidean:
+    """Scores are ‖g‖² − 2·q·g."""
+
+    def __init__(self, gallery: Floats, sizes: Integers) -> None:
+        # Each run of coordinates is followed by its squared lengths, so that a step is one matrix product.
+        ends = sizes + np.arange(len(sizes))
+        self._stops: list[int] = (ends + 1).tolist()
+        self._is_coordinate = np.ones(self._stops[-1], bool)
+        self._is_coordinate[ends] = False
+        self._gallery = np.empty((self._stops[-1], gallery.shape[1]))
+        self._gallery[self._is_coordinate] = gallery
+        self._gallery[ends] = _squared_lengths(gallery, sizes)
+
+    def scores(self, queries: Floats) -> Iterator[Floats]:
+        padded = np.ones((len(self._gallery), queries.shape[1]))
+        padded[self._is_coordinate] = -2 * queries
+        return _running_products(padded, self._gallery, self._stops)
+
+    def squared_distances(self, scores: Floats, queries: Floats) -> Floats:
+        """Undo the shortcuts in scores of the largest size."""
+        return scores + np.einsum("ij,ij->j", queries, queries)[:, None]  # type: ignore[no-any-return]
+
+
+class Mahalanobis(Euclidean):
+    """Euclidean after whitening by the gallery's covariance.
+
+    The Cholesky factor of a leading block is the leading block of the factor, so one serves every size.
+    """
+
+    def __init__(self, gallery: Floats, sizes: Integers) -> None:
+        centred = gallery - gallery.mean(axis=1, keepdims=True)
+        scatter = centred @ centred.T
+        variances = scatter.diagonal()
+        scatter += np.diag(np.where(variances > 0, 1e-12 * variances, 1.0))
+        self._whitener = np.linalg.inv(np.linalg.cholesky(scatter))
+        super().__init__(self._whitener @ gallery, sizes)
+
+    def scores(self, queries: Floats) -> Iterator[Floats]:
+        return super().scores(self._whitener @ queries)
+
+    def squared_distances(self, scores: Floats, queries: Floats) -> Floats:
+        return super().squared_distances(scores, self._whitener @ queries)
+
+
+class Cosine:
+    """Scores are −q·g / ‖g‖."""
+
+    def __init__(self, gallery: Floats, sizes: Integers) -> None:
+        self._gallery = gallery
+        self._sizes: list[int] = sizes.tolist()
+        self._weights = -1 / np.sqrt(np.cumsum(_squared_lengths(gallery, sizes), axis=0) + 1e-300)
+
+    def scores(self, queries: Floats) -> Iterator[Floats]:
+        scores = np.empty((queries.shape[1], self._gallery.shape[1]))
+        products = _running_products(queries, self._gallery, self._sizes)
+        for size, weights, product in zip(self._sizes, self._weights, products, strict=True):
+            if size == 1:
+                # On a line only the side counts. Exact ties keep rounding from choosing among them.
+                yield np.outer(-queries[0], np.sign(self._gallery[0]))
+            else:
+                yield np.multiply(product, weights, out=scores)
+
+    def squared_distances(self, scores: Floats, queries: Floats) -> Floats:
+        """The squared chord between the unit vectors."""
+        lengths: Floats = np.sqrt(np.einsum("ij,ij->j", queries, queries) + 1e-300)
+        return 2 + 2 * scores / lengths[:, None]
+
+
+class Manhattan:
+    """Scores are the distances."""
+
+    def __init__(self, gallery: Floats, sizes: Integers) -> None:
+        self._runs = [slice(start, stop) for start, stop in zip([0, *sizes], sizes, strict=False)]
+        self._gallery = [np.ascontiguousarray(gallery[run].T) for run in self._runs]
+
+    def scores(self, queries: Floats) -> Iterator[Floats]:
+        from scipy.spatial.distance import cdist
+
+        total = np.zeros((queries.shape[1], len(self._gallery[0])))
+        step = np.empty_like(total)
+        for run, gallery in zip(self._runs, self._gallery, strict=True):
+            total += cdist(np.ascontiguousarray(queries[run].T), gallery, "cityblock", out=step)
+            yield total
+
+    def squared_distances(self, scores: Floats, queries: Floats) -> Floats:
+        return scores * scores
+
+
+METRICS: dict[str, type[Euclidean | Cosine | Manhattan]] = {
+    "euclidean": Euclidean,
+    "cosine": Cosine,
+    "manhattan": Manhattan,
+    "mahalanobis": Mahalanobis,
+}

@@ -1,0 +1,92 @@
+"""A committee that turns its members' ballots into one verdict."""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from facecore.arrays import Floats, Integers
+
+CONFIDENCES = ("distance", "votes")
+# Under the product rule no single member may veto a person outright.
+_LEAST_CONFIDENCE = 1e-6
+# Totals this close are a tie that rounding has blurred.
+_TIE = 1e-9
+
+
+class Ballot(NamedTuple):
+    """One model's opinion of each of n images."""
+
+    choice: Integers  # (n,) the person that it names
+    neighbors: Integers  # (k, n) the people of the nearest training images
+    closeness: Floats  # (n, people) confidence from distance; rows sum to 1
+
+    def confidence(self, source: str | None) -> Floats:
+        if source == "distance":
+            return self.closeness
+        voters = self.neighbors if source == "votes" else self.choice[None]
+        shares, images = np.zeros_like(self.closeness), np.arange(len(self.choice))
+        for voter in voters:
+            shares[images, voter] += 1 / len(voters)
+        return shares
+
+
+def closeness(squared_distances: Floats) -> Floats:
+    """Confidences ∝ distance⁻⁸, from each person's squared distance (n, people). They have no unit."""
+    floored = np.maximum(squared_distances, 1e-12 * squared_distances.max(axis=1, keepdims=True) + 1e-300)
+    weights: Floats = floored.min(axis=1, keepdims=True) / floored
+    weights *= weights
+    weights *= weights
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
+
+
+class Fusion(NamedTuple):
+    combine: np.ufunc
+    prepare: Callable[[Floats], Floats] = np.asarray
+    reads_confidence: bool = True
+
+
+FUSIONS = {
+    "majority": Fusion(np.add, reads_confidence=False),
+    "sum": Fusion(np.add),
+    "max": Fusion(np.maximum),
+    "product": Fusion(np.add, lambda confidence: np.log(confidence + _LEAST_CONFIDENCE)),
+}
+
+Rule = tuple[str, str | None]  # a fusion, and the source of its confidences if it reads any
+_CLOSEST: Rule = ("sum", "distance")
+
+
+class Committee:
+    """Running totals, so that the verdict of every ensemble size comes from one pass over the members."""
+
+    def __init__(self, rules: Collection[Rule]) -> None:
+        self._rules = {*rules, _CLOSEST}
+        self._totals: dict[Rule, Floats] = {}
+        self.size = 0
+
+    def add(self, ballot: Ballot) -> None:
+        for rule in self._rules:
+            fusion = FUSIONS[rule[0]]
+            opinion = fusion.prepare(ballot.confidence(rule[1]))
+            if self.size:
+                fusion.combine(self._totals[rule], opinion, out=self._totals[rule])
+            else:
+                self._totals[rule] = opinion.copy()
+        self.size += 1
+
+    def verdict(self, rule: Rule) -> Integers:
+        """The best person for each image. A tie goes to the closest of the tied."""
+        total = self._totals[rule]
+        best = np.take_along_axis(total, total.argmax(axis=1)[:, None], axis=1)
+        winners: Integers = (self._totals[_CLOSEST] * (total >= best - _TIE)).argmax(axis=1)
+        return winners
+
+    def ranking(self, rule: Rule) -> Integers:
+        """(n, people): everyone, from the likeliest down."""
+        return np.lexsort((-self._totals[_CLOSEST], -self._totals[rule].round(9)), axis=1)
+
+    @property
+    def closeness(self) -> Floats:
+        return self._totals[_CLOSEST] / self.size

@@ -1,0 +1,44 @@
+"""Fisher's discriminant as a c×c eigenproblem.
+
+In principal coordinates the total scatter S_T is diagonal and S_W = S_T − S_B. With shrinkage s,
+
+    S_W′ = (1−s)·S_W + s·(tr S_W / M)·I = T − (1−s)·S_B,   where T = (1−s)·S_T + s·(tr S_W / M)·I
+
+is diagonal too. Whitened by T, the directions are the eigenvectors of S_B = CCᵀ, found from CᵀC.
+"""
+
+import numpy as np
+
+from facecore.arrays import Floats
+from facecore.pca import descending_eigh
+
+# The share of the total scatter below which a within-class scatter counts as none.
+WITHIN_FLOOR = 1e-9
+_BETWEEN_FLOOR = 1e-12
+
+
+def shrunk_total(total: Floats, between: Floats, shrinkage: float, dimensions: int) -> Floats:
+    """The diagonal of T, from that of S_T (M,) and C (M, c). `dimensions` is the M of tr S_W / M."""
+    if not shrinkage:
+        return total
+    within_trace = max(total.sum() - np.einsum("ij,ij->", between, between), WITHIN_FLOOR * total.sum())
+    shrunk: Floats = (1 - shrinkage) * total + shrinkage * within_trace / dimensions
+    return shrunk
+
+
+def fisher_directions(total: Floats, between: Floats, shrinkage: float, count: int) -> Floats:
+    """The best `count` directions as rows (count, M), scaled so that W S_W′ Wᵀ = I.
+
+    `total` is the diagonal of T. A direction that separates nobody is left at zero.
+    """
+    whitener = 1 / np.sqrt(total)
+    whitened = between * whitener[:, None]
+    by_people = between.shape[1] <= len(between)
+    values, vectors = descending_eigh(whitened.T @ whitened if by_people else whitened @ whitened.T)
+    useful = min(count, int((values > _BETWEEN_FLOOR * max(values[0], 1)).sum()))
+    values, vectors = values[:useful], vectors[:useful]
+    squared_length = np.maximum(1 - (1 - shrinkage) * values, WITHIN_FLOOR) * (values if by_people else 1)
+    vectors = vectors / np.sqrt(squared_length)[:, None]
+    directions = np.zeros((count, len(total)))
+    directions[:useful] = (vectors @ whitened.T if by_people else vectors) * whitener
+    return directions

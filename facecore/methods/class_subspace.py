@@ -1,0 +1,88 @@
+"""A PCA for each person. The person whose subspace rebuilds an image best is named.
+
+The squared error with m components is ‖x − μ‖² − Σ_{j≤m} (u_jᵀ(x − μ))², a running sum over m.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from facecore.arrays import Array, Floats, Integers
+from facecore.configuration import Configuration
+from facecore.errors import ImpossibleError
+from facecore.fusion import Ballot, closeness
+from facecore.methods.base import Fit, Limits, Matcher, Method, Point
+from facecore.pca import Table
+from facecore.roster import Roster
+from facecore.training import Decomposition, Training
+
+
+@dataclass(frozen=True, eq=False)
+class PersonalSubspaces:
+    means: Floats  # (people, d)
+    axes: Floats  # (m, people, d); zero past the rank of a person whose images repeat
+
+    def read_off(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
+        started, wanted = perf_counter(), set(sizes.tolist())
+        predictions, seconds = [], []
+        for size, errors in enumerate(self._errors(queries, sizes[-1])):
+            if size in wanted:
+                predictions.append(errors.argmin(axis=0))
+                seconds.append(perf_counter() - started)
+        return np.array([predictions]), np.array(seconds)
+
+    def ballot(self, queries: Floats, size: int, k: int, metric: str) -> Ballot:
+        *_, errors = self._errors(queries, size)
+        choice = errors.argmin(axis=0)
+        return Ballot(choice, choice[None], closeness(errors.T))
+
+    def arrays(self) -> dict[str, Array]:
+        return {"means": self.means, "axes": self.axes}
+
+    def _errors(self, queries: Floats, size: int) -> Iterator[Floats]:
+        """(people, n) with 0, 1, ..., size components. Each matrix is overwritten by the next."""
+        errors = np.einsum("ij,ij->j", queries, queries) - 2 * (self.means @ queries)
+        errors += np.einsum("ij,ij->i", self.means, self.means)[:, None]
+        yield errors
+        for axes in self.axes[:size]:
+            errors -= np.square(axes @ queries - np.einsum("ij,ij->i", axes, self.means)[:, None])
+            yield errors
+
+
+class ClassSubspace(Method):
+    axes = ("m_pca",)
+    size_axis = "m_pca"
+    uses_pca = False
+
+    def settle(self, point: Point, limits: Limits) -> Configuration:
+        most = min(limits.fewest, limits.dimensions) - 1
+        m_pca = point.get("m_pca", min(most, limits.dimensions // 4, 10))
+        if m_pca == "all":
+            m_pca = most
+        if m_pca > most:
+            why = "one less than the fewest training images of a person" if most == limits.fewest - 1 else "D − 1"
+            raise ImpossibleError(f"m_pca = {m_pca}", f"for class_subspace m_pca can be at most {most}, {why}")
+        return Configuration(point["method"], point.get("features", "pixels"), point.get("scale", "none"), m_pca)
+
+    def fit(self, training: Training, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
+        assert isinstance(config.m_pca, int)
+        rows, roster = training.table.rows, training.roster
+        means = np.empty((len(roster.counts), rows.shape[1]))
+        axes = np.zeros((config.m_pca, *means.shape))
+        for person in range(len(means)):
+            table = Table(rows[roster.person == person])
+            means[person] = table.rows.mean(axis=0)
+            loadings = table.pca().loadings[: config.m_pca]
+            axes[: len(loadings), person] = table.over_features(loadings)
+        return Fit(PersonalSubspaces(means, axes))
+
+    def restore(self, arrays: Mapping[str, Array], roster: Roster) -> Matcher:
+        return PersonalSubspaces(arrays["means"], arrays["axes"])
+
+    def operations(self, config: Configuration, limits: Limits) -> float:
+        return 3e6 * limits.people + self.model_size(config, limits) * (limits.images / 2.0 + 100)
+
+    def model_size(self, config: Configuration, limits: Limits) -> int:
+        return (self.size(config, limits) + 1) * limits.people * limits.dimensions

@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Before anything imports MLflow: the tests read stores back through its client.
+os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+for inherited in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
+    os.environ.pop(inherited, None)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = os.environ.get("FACESWEEP_TEST_DATA")
+    if not folder:
+        pytest.skip("FACESWEEP_TEST_DATA does not name the folder of public face sets")
+    return Path(folder).resolve()

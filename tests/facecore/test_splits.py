@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import facecore
+from facecore.protocol import Protocol
+
+COUNTS = st.lists(st.integers(4, 12), min_size=2, max_size=6)
+
+
+def labels(counts):
+    return np.random.default_rng(0).permutation(np.repeat(np.arange(len(counts)), counts))
+
+
+@given(COUNTS, st.floats(0.01, 0.99), st.integers(0, 99))
+def test_a_split_is_a_stratified_partition(counts, share, seed):
+    y = labels(counts)
+    train, test = facecore.split(y, share, seed)
+    assert sorted([*train, *test]) == list(range(len(y)))
+    wanted = np.clip(share * np.array(counts), 1, np.array(counts) - 1)
+    assert np.abs(np.bincount(y[train]) - wanted).max() <= 0.5 + 1e-6
+
+
+def test_a_seed_means_the_same_split_in_every_release():
+    y = [0, 0, 0, 0, 1, 1, 1, 1]
+    assert [facecore.split(y, 2, seed).train.tolist() for seed in (0, 1)] == [[2, 3, 6, 7], [0, 2, 4, 7]]
+
+
+@pytest.mark.parametrize(("train", "message"), [(4, "no test image for 1 of 2 people"), (1.5, "share"), (0, "share")])
+def test_bad_training_sizes(train, message):
+    with pytest.raises(facecore.InputError, match=message):
+        facecore.split(["a"] * 4 + ["b"] * 5, train)
+
+
+@given(COUNTS, st.sampled_from([None, 2, 3, "loo"]), st.sampled_from([0.0, 0.25]), st.integers(0, 9))
+def test_protocols_keep_test_and_holdout_images_out_of_training(counts, folds, holdout, seed):
+    y = labels(counts)
+    protocol = Protocol(y, folds=folds, holdout=holdout)
+    splits = [protocol.split(seed, fold) for fold in range(protocol.n_folds)]
+    for train, test in splits:
+        assert sorted([*train, *test, *protocol.locked.test]) == list(range(len(y)))
+    np.testing.assert_array_equal(np.concatenate([test for _, test in splits]), protocol.tested(seed))
+    if folds:
+        assert sorted(protocol.tested(seed)) == protocol.locked.train.tolist()
+    smallest = min(len(train) for train, _ in splits), min(np.bincount(y[train]).min() for train, _ in splits)
+    assert protocol.fewest_to_train() == smallest
