@@ -21,6 +21,7 @@ from facecore.errors import InputError
 
 _BATCH_PIXELS = 2_000_000
 _BATCH_FILES = 32
+_THREADED_PIXELS = 10_000  # On smaller images, threads lose more in trading the GIL than they gain.
 
 
 def from_images(files: Sequence[File], labels: Array, is_test: Array | None, name: str, options: Options) -> Dataset:
@@ -42,7 +43,7 @@ def from_images(files: Sequence[File], labels: Array, is_test: Array | None, nam
 
 
 def decoded_in_turn(
-    files: Sequence[File], size: Shape | None, pixels: int
+    files: Sequence[File], size: Shape | None, pixels: int, threaded: bool = True
 ) -> Generator[Array | InputError, None, None]:
     """Each file's pixels, or why it has none. Threads suffice, as Pillow decodes without the GIL."""
 
@@ -54,7 +55,7 @@ def decoded_in_turn(
 
     step = max(1, min(_BATCH_FILES, _BATCH_PIXELS // pixels))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(cores)
+    pool = ThreadPoolExecutor(cores if threaded else 1)
     try:
         starts = range(0, len(files), step)
         for batch in pool.map(lambda start: [attempt(file) for file in files[start : start + step]], starts):
@@ -74,7 +75,8 @@ def _stacked(files: Sequence[File], name: str, options: Options) -> tuple[Array,
     require_room(first.dtype)
     images = np.zeros((len(files), *shape), first.dtype)
     sizes, depths, failures = [], [], []
-    with closing(decoded_in_turn(files, options.size, shape[0] * shape[1])) as results:
+    threaded = first.size >= _THREADED_PIXELS
+    with closing(decoded_in_turn(files, options.size, shape[0] * shape[1], threaded)) as results:
         for index, image in enumerate(results):
             if isinstance(image, InputError):
                 failures.append((files[index].name, image))
