@@ -17,6 +17,9 @@ class Cells(NamedTuple):
         matrix[self.numbers] = self.counts
         return matrix.reshape(people, people)
 
+    def accuracy(self, people: int) -> float:
+        return float(self.counts[self.numbers % (people + 1) == 0].sum() / self.counts.sum())
+
 
 def cell_numbers(truth: Integers, predicted: Integers, people: int) -> Integers:
     return (truth.astype(np.intp) * people + predicted).reshape(-1)

@@ -5,6 +5,8 @@ from functools import cached_property
 from time import perf_counter
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.methods import find_method
@@ -54,6 +56,14 @@ class Fold:
         self._last: tuple[Configuration, int, Posed] | None = None
         images, dimensions = self.training.table.rows.shape
         self.nbytes = 8 * (images + len(self.truth)) * (dimensions + min(images, dimensions))
+
+    def keep_only_pca(self) -> None:
+        """Free the scaled images where the Gram matrix stands for them. Methods without a PCA need them."""
+        if self.training.gram_seconds():
+            inputs, _ = self._inputs
+            self.training.table.keep_only_gram()
+            self._test_rows = np.empty((0, 0))
+            self.nbytes = inputs.nbytes + self.training.table.gram.nbytes
 
     def shared_seconds(self, config: Configuration) -> tuple[float, float]:
         """The stages that all members of an ensemble share, to fit and to predict."""

@@ -61,7 +61,7 @@ class Model:
         return Verdict(self.labels[person], confidence, self.labels[committee.ranking(self._rule)], self.images[place])
 
     def arrays(self) -> dict[str, Array]:
-        arrays = {"mean": self.scaler.mean, "weight": self.scaler.weight, "basis": self.basis}
+        arrays: dict[str, Array] = {"mean": self.scaler.mean, "weight": self.scaler.weight, "basis": self.basis}
         arrays |= {"reference": self.reference.points, "counts": self.reference.roster.counts}
         arrays |= {"labels": self.labels, "images": self.images}
         for number, member in enumerate(self.members):

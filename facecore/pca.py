@@ -79,12 +79,16 @@ class Table:
     """Rows (n, d) that one PCA, or the PCAs of many resamplings, are made from."""
 
     def __init__(self, rows: Floats, route: str = "auto") -> None:
-        self.rows = rows
+        self.rows, self.shape = rows, rows.shape
         self.by_gram = len(rows) <= rows.shape[1] if route == "auto" else route == "gram"
 
     @cached_property
     def gram(self) -> Floats:
         return self.rows @ self.rows.T
+
+    def keep_only_gram(self) -> None:
+        """Free the rows. PCAs can still be made, but no new inputs or eigenfaces."""
+        self.rows = np.empty((0, self.gram.shape[0]))
 
     def inputs(self, rows: Floats) -> Floats:
         """What loadings act on, a column an image: its products with the table's rows, or its features."""
@@ -103,7 +107,7 @@ class Table:
     def pca(self, drawn: Integers | None = None) -> Components:
         """The PCA of the rows, or of the rows `drawn` with repeats."""
         if drawn is None:
-            return self._weighted_pca(slice(None), slice(None), np.ones(len(self.rows)))
+            return self._weighted_pca(slice(None), slice(None), np.ones(self.shape[0]))
         # A repeated row is a weighted row, which keeps the eigenproblem at the size of the distinct ones.
         distinct, position, repeats = np.unique(drawn, return_inverse=True, return_counts=True)
         return self._weighted_pca(distinct, position, repeats.astype(np.float64))

@@ -32,7 +32,8 @@ class Roster:
 
     def place(self, person: Integers, nth: Integers) -> Integers:
         """Where each person's nth image is."""
-        return np.array([layer.start for layer in self.layers])[nth] + person
+        starts: Integers = np.array([layer.start for layer in self.layers])
+        return starts[nth] + person
 
     def reduce(self, operation: np.ufunc, values: Floats) -> Floats:
         """(rows, images) to (rows, people)."""

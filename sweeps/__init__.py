@@ -1,0 +1,17 @@
+"""Running sweeps: `run` a spec, or `load` the result of an earlier one."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sweeps.result import SweepResult, load
+    from sweeps.runner import run
+
+__all__ = ["SweepResult", "load", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the command line answers --help at once.
+    if name not in __all__:
+        raise AttributeError(f"module 'sweeps' has no attribute {name!r}")
+    return getattr(import_module("sweeps.runner" if name == "run" else "sweeps.result"), name)

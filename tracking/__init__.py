@@ -1,0 +1,3 @@
+"""Stored results, their statistics, and everything that is rebuilt from them."""
+
+DEFAULT_WORKSPACE = "facesweep-runs"

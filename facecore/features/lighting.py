@@ -27,7 +27,7 @@ def equalize(images: Floats) -> Floats:
     for row, rank in zip(rows, ranks, strict=True):
         _, level, counts = np.unique(row, return_inverse=True, return_counts=True)
         rank[:] = (np.cumsum(counts) - counts / 2)[level]
-    return ranks.reshape(images.shape) / rows.shape[1]  # type: ignore[no-any-return]
+    return ranks.reshape(images.shape) / rows.shape[1]
 
 
 def tan_triggs(images: Floats) -> Floats:

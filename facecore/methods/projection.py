@@ -68,7 +68,7 @@ class Discriminant(Projection):
 
     def _directions(self, total: Floats, between: Floats, config: Configuration, training: Training) -> Floats:
         shrinkage = config.shrinkage or 0.0
-        dimensions = len(total) if config.m_pca else training.table.rows.shape[1]
+        dimensions = len(total) if config.m_pca else training.table.shape[1]
         shrunk = shrunk_total(total, between, shrinkage, dimensions)
         return fisher_directions(shrunk, between, shrinkage, config.m_lda or 0)
 

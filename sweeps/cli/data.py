@@ -1,0 +1,70 @@
+"""`inspect` and `predict`."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+
+from facecore.data import read_probes
+from facecore.errors import InputError
+from facecore.protocol import Protocol
+from sweeps.cli.output import print_table
+from sweeps.cli.running import source_and_overrides
+from sweeps.console import Console
+from sweeps.material import Material
+from sweeps.preparation import read_data
+from sweeps.request import read_request
+from sweeps.result import open_model
+from tracking.store.files import replacing
+from tracking.store.workspace import Workspace, safe_name
+
+_NAMED = 60
+
+
+def inspect(arguments: Namespace) -> int:
+    path, overrides = source_and_overrides(arguments)
+    is_spec = path is not None and path.lower().endswith(".toml")
+    options = read_request(path if is_spec else {}, overrides).spec.data
+    faces = read_data(options, None if is_spec else path, Console())
+    counts = np.bincount(faces.codes)
+    size = (
+        "{}×{} (height×width)".format(*faces.image_shape) if faces.image_shape else f"{faces.values.shape[1]:,} values"
+    )
+    each = f"{counts.min()}" if counts.min() == counts.max() else f"{counts.min()} to {counts.max()}"
+    print(f"{faces.name}: {len(faces.y):,} images of {len(counts):,} people, {each} each")
+    print(f"Size: {size}; values from {faces.values.min():g} to {faces.values.max():g}")
+    people = [f"{person} ({count})" for person, count in zip(faces.people[:_NAMED], counts, strict=False)]
+    print("People:", ", ".join(people) + (f", and {len(counts) - _NAMED:,} more" if len(counts) > _NAMED else ""))
+    print(*faces.notes, f"Fingerprint: {faces.fingerprint}", sep="\n")
+    protocol = Protocol(faces.codes, is_test=faces.is_test, **options.protocol())
+    limits = Material(faces, protocol).limits("pixels")
+    print(f"Limits with {protocol.describe()} ({limits.images:,} training images):")
+    unshrunk = min(limits.rank, limits.images - limits.people)
+    print(f"  m_pca up to {limits.rank}; {unshrunk} for fisherfaces without shrinkage", end="; ")
+    print(f"{min(limits.fewest, limits.dimensions) - 1} for class_subspace")
+    print(f"  m_lda up to {min(limits.people - 1, limits.rank)}")
+    if faces.image_shape:
+        from tracking.figures.faces import contact_sheet
+
+        sheet = Workspace(arguments.dir).root / "inspect" / f"{safe_name(faces.name)}.png"
+        with replacing(sheet) as stream:
+            stream.write(contact_sheet(faces))
+        print(f"Contact sheet: {sheet}")
+    return 0
+
+
+def predict(arguments: Namespace) -> int:
+    workspace, words = Workspace(arguments.dir), arguments.words
+    is_named = words[0] in workspace.names() or not Path(words[0]).expanduser().exists()
+    folder = workspace.find(words[0] if is_named else None)
+    if not (paths := [Path(word).expanduser() for word in words[is_named:]]):
+        raise InputError(f"No image was given. Write: {folder.command('predict')} IMAGE...")
+    sys.path.append(str(Path.cwd()))  # where a user's own classifier may lie
+    model = open_model(folder.model)
+    rows, names = read_probes(paths, model.image_shape, model.n_values, model.peak)
+    found = model.identify(rows, arguments.threshold)
+    print_table(
+        {"image": names} | {name: values.tolist() for name, values in found._asdict().items()}, arguments.format
+    )
+    return 0

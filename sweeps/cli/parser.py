@@ -1,0 +1,109 @@
+"""The commands and their options."""
+
+import argparse
+from collections.abc import Sequence
+
+from facecore.errors import nearest_name
+from tracking import DEFAULT_WORKSPACE
+
+_RUN_EXAMPLES = """examples:
+  facesweep run                               the demo, on the bundled faces
+  facesweep run auto --data ~/faces           find a good model for your own
+  facesweep run surface.toml k=1,3,5 m_pca=52:310:2
+  facesweep run surface.toml search.sampler=tpe search.trials=200 --name tpe"""
+
+
+def _at_least_zero(text: str) -> int:
+    if not text.isdigit():
+        raise argparse.ArgumentTypeError(f"{text!r} is not allowed; give a whole number, 0 or more")
+    return int(text)
+
+
+def _share(text: str) -> float:
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not allowed; give a number from 0 to 1")
+
+
+def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    parser = argparse.ArgumentParser(
+        prog="facesweep", description="Hyperparameter sweeps for subspace face recognition."
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.add_argument("--dir", default=DEFAULT_WORKSPACE, help=argparse.SUPPRESS)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
+
+    def command(name: str, module: str, summary: str, of_a_sweep: bool = False) -> argparse.ArgumentParser:
+        own = subparsers.add_parser(
+            name, help=summary, description=summary, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        own.set_defaults(handler=(module, name))
+        if of_a_sweep:
+            own.add_argument("name", nargs="?", metavar="NAME", help="the sweep (default: the latest)")
+        own.add_argument("--dir", default=argparse.SUPPRESS, help=f"the workspace (default: ./{DEFAULT_WORKSPACE})")
+        return own
+
+    run = command("run", "running", "run a sweep, or what is missing of it")
+    run.epilog = _RUN_EXAMPLES
+    run.add_argument("words", nargs="*", metavar="SPEC|PRESET key=value", help="a TOML file, demo or auto; overrides")
+    run.add_argument("--dry-run", action="store_true", help="print the counts and the disk use, and run nothing")
+    results = command("results", "reading", "the ranked configurations, or their trials", of_a_sweep=True)
+    results.add_argument("--top", type=_at_least_zero, metavar="N", help="only the first N rows (a table shows 20)")
+    results.add_argument("--trials", action="store_true", help="a row for each trial")
+    results.add_argument("--format", choices=["table", "csv", "json"], default="table")
+    best = command("best", "reading", "the winner and its corrected accuracy", of_a_sweep=True)
+    best.add_argument("--format", choices=["table", "json"], default="table")
+    command("report", "reading", "write a sweep's report, as one offline HTML file", of_a_sweep=True)
+    ui = command("ui", "tracking", "open MLflow's UI on this workspace")
+    ui.add_argument("--port", type=_at_least_zero, default=5000, help="(default: 5000)")
+    export = command("export", "tracking", "send MLflow whatever it lacks", of_a_sweep=True)
+    export.add_argument("--faces", action="store_true", help="also send face pictures and the model to another store")
+    export.add_argument("--optuna-storage", metavar="URL", help="instead, write the search for optuna-dashboard")
+    study = command("study", "running", "the whole classic study, with tables and figures")
+    study.add_argument("words", nargs="*", metavar="key=value", help="overrides of [data] and split_seed")
+    inspect = command("inspect", "data", "what was read from a data set, and how")
+    inspect.add_argument("words", nargs="*", metavar="PATH data.key=value", help="(default: the bundled faces)")
+    predict = command("predict", "data", "name the people in new images")
+    predict.add_argument("words", nargs="+", metavar="NAME IMAGE", help="the sweep, then image files or folders")
+    predict.add_argument("--threshold", type=_share, default=0.0, help='say "unknown" below this confidence (0 to 1)')
+    predict.add_argument("--format", choices=["table", "csv", "json"], default="table")
+    for own in (run, study):
+        own.add_argument("--data", metavar="PATH", help="a file or folder of faces (default: the bundled ones)")
+        own.add_argument("--name", help="what to store it under")
+        own.add_argument("--workers", type=_at_least_zero, metavar="N", help="N Ray actors; 0 runs without Ray")
+        own.add_argument("--address", metavar="ADDR", help="a Ray cluster (default: RAY_ADDRESS, or this machine)")
+        own.add_argument("--no-tracking", action="store_true", help="log nothing to MLflow")
+    for own in (run, study, inspect):
+        own.add_argument("--size", metavar="HxW", help="resize the images, such as 56x46")
+    for own in (run, study, export, ui):
+        own.add_argument("--tracking-uri", metavar="URI", help="(default: MLFLOW_TRACKING_URI, or the workspace's)")
+    return parser, subparsers.choices
+
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser, commands = _build()
+    arguments, rest = parser.parse_known_args(argv)
+    if arguments.version:
+        from importlib.metadata import version
+
+        print(f"facesweep {version('facesweep')}")
+        parser.exit()
+    if arguments.command is None:
+        parser.print_help()
+        parser.exit(2)
+    own = commands[arguments.command]
+    # Words may stand on both sides of the options, which argparse allows only without subcommands.
+    for word in rest:
+        if word.startswith("-"):
+            options = [option for action in own._actions for option in action.option_strings]
+            own.error(f"{word.partition('=')[0]} is not an option. {nearest_name(word.partition('=')[0], options)}")
+        if hasattr(arguments, "words"):
+            arguments.words.append(word)
+        elif getattr(arguments, "name", "") is None:
+            arguments.name = word
+        else:
+            own.error(f"unexpected {word!r}")
+    return arguments

@@ -1,0 +1,51 @@
+"""`results`, `best` and `report`."""
+
+import json
+from argparse import Namespace
+
+from sweeps.cli.output import for_the_eye, print_table, print_winner
+from sweeps.console import Console
+from sweeps.result import load
+from tracking.results import Results
+from tracking.tables import configurations_table, trials_table
+
+_TABLE_ROWS = 20
+
+
+def _open(arguments: Namespace) -> Results:
+    found = load(arguments.name, arguments.dir).results
+    if found.manifest.state != "finished":
+        Console().warn(f"The sweep {found.folder.name!r} has not finished: these are its results so far.")
+    return found
+
+
+def results(arguments: Namespace) -> int:
+    found, is_table = _open(arguments), arguments.format == "table"
+    top = _TABLE_ROWS if is_table and arguments.top is None else arguments.top
+    table = trials_table(found, top) if arguments.trials else configurations_table(found, found.listed[:top])
+    print_table(for_the_eye(table, found) if is_table else table, arguments.format)
+    if is_table and arguments.top is None and len(table["method"]) == top:
+        Console().say(
+            f"The first {top} rows, of {len(found.listed):,} configurations. For more: --top N, or --format csv."
+        )
+    return 0
+
+
+def best(arguments: Namespace) -> int:
+    found = _open(arguments)
+    if arguments.format == "table":
+        print_winner(found)
+        return 0
+    shown = {key: value for key, value in vars(found.summary).items() if key not in ("digest", "made_ms")}
+    shown["tied"] = [found.trials.configs[row].params() for row in found.summary.tied]
+    print(json.dumps(shown))
+    return 0
+
+
+def report(arguments: Namespace) -> int:
+    from tracking.report import write_report
+
+    found = _open(arguments)
+    write_report(found)
+    print(found.folder.report)
+    return 0

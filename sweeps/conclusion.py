@@ -1,0 +1,48 @@
+"""What a sweep leaves besides its trials: the summary, the winner's model and the report."""
+
+import numpy as np
+
+from facecore.model import fit_model
+from facecore.recognizer import Recognizer
+from facecore.training import Training
+from sweeps.console import Console
+from sweeps.history import importances
+from sweeps.material import Material
+from tracking.results import Results
+from tracking.statistics import wilson_interval
+from tracking.store.files import replacing
+
+
+def conclude(results: Results, material: Material, with_report: bool, console: Console) -> None:
+    """The summary is saved last: while it matches the trials, the model and the report do too."""
+    folder = results.folder
+    is_stale = results.stored_summary() is None
+    if is_stale:
+        for outdated in (folder.summary, folder.model, folder.report, folder.faceless_report):
+            outdated.unlink(missing_ok=True)
+    if not len(results.ranking):
+        return
+    summary, winner = results.summary, results.trials.configs[results.ranking[0]]
+    if is_stale and results.is_search:
+        summary.importances = importances(results)
+    if is_stale and material.protocol.holdout:
+        features, labels = material.features(winner.features).rows, material.faces.codes
+        train, test = material.protocol.locked
+        predicted = fit_model(Training(features, labels, train, winner.scale, seed=0), winner).predict(features[test])
+        accuracy = float(np.mean(predicted == labels[test]))
+        summary.holdout = {"accuracy": accuracy, "interval": wilson_interval(accuracy, len(test)), "images": len(test)}
+    if not folder.model.exists():
+        try:
+            recognizer = Recognizer.fit(material.faces, winner, material.features(winner.features).rows)
+            with replacing(folder.model) as stream:
+                recognizer.save(stream)
+        except OSError:
+            raise
+        except Exception as error:  # a user's classifier may be impossible to save without pickle
+            console.warn(f"The winner could not be refitted and saved: {type(error).__name__}: {error}")
+    if with_report and not (folder.report.exists() and folder.faceless_report.exists()):
+        from tracking.report import write_report
+
+        write_report(results)
+    if is_stale:
+        summary.save(folder.summary)

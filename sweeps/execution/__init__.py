@@ -1,0 +1,1 @@
+"""From missing trials to stored predictions, in this process or on Ray actors."""

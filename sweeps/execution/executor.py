@@ -1,0 +1,211 @@
+"""Running jobs: here while that is quicker, and on Ray's actors once it is not."""
+
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
+from itertools import islice
+from typing import TYPE_CHECKING, Literal
+
+from facecore.errors import InputError
+from facecore.methods import METHODS
+from sweeps.execution.job import Job
+from sweeps.execution.resources import Needs
+from sweeps.execution.worker import Outcome, Task, Worker
+from sweeps.material import Material
+from tracking.store.batch import Batch
+
+if TYPE_CHECKING:
+    from sweeps.execution.launcher import RaySession
+    from sweeps.execution.pool import Actor, Pool
+
+# What more cores must save before Ray is started unasked.
+_RAY_START_SECONDS = 3.0
+_JOIN_SECONDS = 22.0
+_PATIENCE_SECONDS = 10.0
+_TICK_SECONDS = 0.1
+_MOST_CRASHES = 4
+_LOOK_AHEAD = 24
+
+
+class Executor:
+    """`workers`: None decides by the work left, 0 forbids Ray, and a number or "all" forces it."""
+
+    def __init__(
+        self,
+        material: Material,
+        methods: list[str],
+        needs: Needs,
+        workers: int | Literal["all"] | None,
+        address: str | None,
+        notify: Callable[[str], None],
+    ) -> None:
+        self._material, self._methods, self._needs = material, methods, needs
+        self._workers, self._address, self._notify = workers, address, notify
+        caller_has_ray = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        self._is_forced = bool(workers) or (workers is None and (address is not None or caller_has_ray))
+        self._queue: deque[tuple[Job, Task]] = deque()
+        self._local: Worker | None = None
+        self._session: RaySession | None = None
+        self._pool: Pool | None = None
+        self._is_foreign = False
+        self._since = time.monotonic()
+        self._told_of_wait = False
+        self._left = 0.0  # expected seconds of the queue
+        self._expected, self._measured = 0.3, 0.3  # of the tasks run here, starting from trust in the estimates
+        self.most_actors = 0
+
+    def width(self) -> int:
+        """How many tasks could run at once. On a cluster, this joins it first."""
+        if isinstance(self._workers, int):
+            return max(1, self._workers)
+        if self._is_forced and self._address is not None:
+            self._start_ray()
+            while not self._open_pool(_TICK_SECONDS):
+                pass
+        return max(self._pool.cores() if self._pool and self._is_foreign else 0, self._needs.local_workers)
+
+    def run(self, jobs: Sequence[Job], more_to_come: float = 0.0) -> Iterator[Batch | None]:
+        """Yield each job's trials as it ends, and None now and then while waiting.
+
+        `more_to_come` is how many times this much work the caller still expects.
+        """
+        self._enqueue(jobs)
+        later = self._left * more_to_come
+        while self._queue or (self._pool and self._pool.busy):
+            if self._session is None and (self._is_forced or self._repays_ray(self._left + later)):
+                self._start_ray()
+            helps = self._session is None or self._helps_while_ray_starts()
+            if self._session is not None and self._open_pool(0 if helps else _TICK_SECONDS):
+                yield from self._serve_actors(0 if helps else _TICK_SECONDS)
+                helps = helps and self._helps_while_ray_starts()
+            yield self._run_here() if helps and self._queue else None
+
+    def close(self) -> None:
+        if self._local is not None:
+            self._local.close()
+        if self._pool is not None:
+            self._pool.close()
+        if self._session is not None:
+            self._session.close()
+        self._local = self._pool = self._session = None
+
+    def _enqueue(self, jobs: Sequence[Job]) -> None:
+        for job in jobs:
+            tasks = job.tasks()
+            self._queue += ((job, task) for task in tasks)
+            self._left += job.seconds * len(tasks)
+
+    def _take(self, actor: "Actor | None" = None) -> tuple[Job, Task]:
+        """The first task, or one not far behind it whose fold this actor already has."""
+        near = enumerate(islice(self._queue, _LOOK_AHEAD if actor else 0))
+        place = next((place for place, (_, task) in near if actor and task.site in actor.sites), 0)
+        job, task = self._queue[place]
+        del self._queue[place]
+        self._left -= job.seconds
+        return job, task
+
+    def _repays_ray(self, seconds: float) -> bool:
+        saved = seconds * self._measured / self._expected * (1 - 1 / self._needs.local_workers)
+        return self._workers is None and saved > _RAY_START_SECONDS
+
+    def _helps_while_ray_starts(self) -> bool:
+        """Only with short tasks of our own: a long one would hold up the actors, and a user's may crash."""
+        if self._is_forced or not self._queue or (self._pool and self._pool.ready):
+            return False
+        job = self._queue[0][0]
+        return job.seconds < 1.5 and all(path.fit.method in METHODS for path in job.paths)
+
+    def _worker_arguments(self) -> tuple[object, ...]:
+        return self._material.protocol, self._methods, self._needs.cache_bytes
+
+    def _run_here(self) -> Batch | None:
+        if self._local is None:
+            self._local = Worker(self._material.protocol, self._methods, self._needs.cache_bytes)
+        job, task = self._take()
+        features = self._material.features(task.site.features).rows
+        started = time.perf_counter()
+        outcome = self._local.run(task, features)
+        self._expected, self._measured = self._expected + job.seconds, self._measured + time.perf_counter() - started
+        return self._accept(job, task, outcome)
+
+    def _accept(self, job: Job, task: Task, outcome: Outcome) -> Batch | None:
+        if job.is_withdrawn or (batch := job.accept(task, outcome)) is None:
+            return None
+        material, name = self._material, task.site.features
+        images = material.limits(name).images * material.protocol.n_folds, material.test_images
+        batch.seconds[:] += [material.features(name).seconds * count for count in images]
+        return batch
+
+    def _start_ray(self) -> None:
+        if self._session is None:
+            from sweeps.execution.launcher import RaySession
+
+            self._since = time.monotonic()
+            self._session = RaySession(self._address, self._local_actors(), self._needs.object_bytes)
+
+    def _local_actors(self) -> int:
+        return self._workers if isinstance(self._workers, int) else self._needs.local_workers
+
+    def _open_pool(self, seconds: float) -> bool:
+        assert self._session is not None
+        if self._pool is None and wait([self._session.started], seconds).done:
+            from sweeps.execution.pool import Pool
+
+            self._is_foreign = self._session.started.result()
+            self._pool = Pool(self._methods, self._worker_arguments(), self._needs.worker_bytes, self._is_foreign)
+        if self._pool is None and self._address is not None and time.monotonic() - self._since > _JOIN_SECONDS:
+            raise InputError(
+                f"Something listens at {self._address}, but no Ray cluster answered within {_JOIN_SECONDS:.0f} s. Give "
+                "the head's port, and run facesweep on a machine of the cluster or through `ray job submit`."
+            )
+        return self._pool is not None
+
+    def _serve_actors(self, seconds: float) -> Iterator[Batch | None]:
+        from sweeps.execution.pool import Crash
+
+        pool = self._pool
+        assert pool is not None
+        is_unbounded = self._is_foreign and not isinstance(self._workers, int)
+        pool.grow(min(len(self._queue) + pool.busy, sys.maxsize if is_unbounded else self._local_actors()))
+        self._feed(pool)
+        ended = list(pool.collect(seconds))
+        self._feed(pool)  # before the results are stored, so that no actor waits for the disk
+        self.most_actors = max(self.most_actors, pool.ready)
+        for (job, task), outcome in ended:
+            yield (
+                self._recover(job, task, outcome.cause)
+                if isinstance(outcome, Crash)
+                else self._accept(job, task, outcome)
+            )
+        if pool.ready:
+            self._since = time.monotonic()
+        elif not self._told_of_wait and time.monotonic() - self._since > _PATIENCE_SECONDS:
+            self._told_of_wait = True
+            self._notify(
+                f"Waiting for a Ray node with a free core and {self._needs.worker_bytes / 1e9:.1f} GB of memory."
+            )
+
+    def _feed(self, pool: "Pool") -> None:
+        while pool.idle and self._queue:
+            actor = pool.idle[0]
+            job, task = self._take(actor)
+            if not job.is_withdrawn:
+                pool.submit(actor, task, self._material.features(task.site.features).rows, (job, task))
+
+    def _recover(self, job: Job, task: Task, cause: str) -> Batch | None:
+        """Try again; then each path alone, so that one that kills its actor takes no other with it."""
+        job.crashes += 1
+        if job.is_withdrawn:
+            return None
+        if job.crashes >= 2 and len(job.paths) > 1:
+            job.is_withdrawn = True
+            self._enqueue(job.one_by_one())
+        elif job.crashes >= _MOST_CRASHES:
+            job.is_withdrawn = True
+            return job.failure(f"given up after {job.crashes} tries: {cause}")
+        else:
+            self._queue.appendleft((job, task))
+            self._left += job.seconds
+        return None

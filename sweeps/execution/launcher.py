@@ -1,0 +1,162 @@
+"""Starting Ray so that it stays on this machine, or joining a cluster."""
+
+import logging
+import os
+import secrets
+import shutil
+import socket
+import tempfile
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+import psutil
+
+from facecore.errors import InputError
+
+# Socket paths hold 107 bytes, and Ray adds about 68 to its folder's.
+_LONGEST_FOLDER = 38
+_CONNECT_SECONDS = 5
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+_LOCAL = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # every port on loopback, on Linux too
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+class RaySession:
+    """Starts Ray on a thread, so that the caller can work meanwhile. A Ray that is already up is left alone.
+
+    The thread lives until `close`, because Linux ends Ray's processes with the thread that started them.
+    """
+
+    def __init__(self, address: str | None, cores: int, object_bytes: int) -> None:
+        self.started: Future[bool] = Future()  # whether the cluster is someone else's, and may grow
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._hold, args=(address, cores, object_bytes), daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(3 if self.started.done() else 0.1)
+        if self._thread.is_alive():  # still starting, or stuck on a cluster that has gone
+            _kill(_own_ray_processes(str(os.getpid())))
+
+    def _hold(self, address: str | None, cores: int, object_bytes: int) -> None:
+        try:
+            with patch.dict(os.environ, _QUIET):
+                import ray
+            with ExitStack() as stack:
+                is_foreign = ray.is_initialized() or address is not None
+                if not ray.is_initialized():
+                    stack.enter_context(local_ray(cores, object_bytes) if address is None else _joined(address))
+                self.started.set_result(is_foreign)
+                self._closing.wait()
+        except BaseException as error:
+            if not self.started.done():
+                self.started.set_exception(error)
+
+
+@contextmanager
+def local_ray(cores: int, object_bytes: int) -> Iterator[None]:
+    """A Ray that listens on loopback only and contacts nothing."""
+    import ray
+    from ray._private import node, ray_constants, utils
+
+    if (
+        not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ)
+        and not (Path.home() / ".ray/auth_token").exists()
+    ):
+        # Or Ray would write one into the home folder, and two sweeps that start together would write two.
+        os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+    prefix = f"fs{os.getpid()}-"
+    fits = len(os.fsencode(tempfile.gettempdir())) + len(prefix) + 9 <= _LONGEST_FOLDER
+    folder = tempfile.mkdtemp(prefix=prefix, dir=None if fits else "/tmp")
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        try:
+            with ExitStack() as starting:
+                starting.enter_context(patch.dict(os.environ, _QUIET | _LOCAL))
+                # The API server asks cloud metadata services where it runs, and no setting stops it.
+                # The others only cost time.
+                for helper in ("start_api_server", "start_monitor", "start_log_monitor"):
+                    starting.enter_context(patch.object(node.Node, helper))
+                starting.enter_context(patch.object(utils, "get_dashboard_dependency_error", ImportError))
+                ray.init(
+                    address="local",
+                    num_cpus=cores,
+                    num_gpus=0,
+                    object_store_memory=max(object_bytes, 100 * 2**20),
+                    include_dashboard=False,
+                    log_to_driver=False,
+                    logging_level=logging.ERROR,
+                    _temp_dir=folder,
+                    _system_config={"enable_metrics_collection": False},
+                )
+            yield
+        finally:
+            _kill_after_shutdown(ray)
+
+
+def _kill_after_shutdown(ray: Any) -> None:
+    processes = _own_ray_processes(str(os.getpid()))
+    ray.shutdown()
+    _kill(processes)
+
+
+def _own_ray_processes(pid: str) -> list[psutil.Process]:
+    """Those whose command names our temporary folder, and their descendants, which rename themselves."""
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if any(f"/fs{pid}-" in argument for argument in child.cmdline()):
+                found += [child, *child.children(recursive=True)]
+    return found
+
+
+def _kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    import ray
+
+    if address != "auto":
+        try:
+            place = urlsplit(address if "://" in address else f"//{address}")
+            if not place.hostname or not place.port or place.scheme not in ("", "ray"):
+                raise ValueError("give host:port, as `ray start --head` prints it")
+            socket.create_connection((place.hostname, place.port), _CONNECT_SECONDS).close()
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Ray cluster answers at {address} ({error}). Check --address or RAY_ADDRESS, and that it is up."
+            ) from None
+    try:
+        with patch.dict(os.environ, _QUIET):
+            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+    except Exception as error:
+        ray.shutdown()
+        raise InputError(f"Joining the Ray cluster at {address} failed. {_why_not_joined(error)}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _why_not_joined(error: Exception) -> str:
+    text = " ".join(str(error).split())
+    if "token" in text.lower() or "authenticat" in text.lower():
+        return "It needs its token, and none or a wrong one was given. Set RAY_AUTH_TOKEN or RAY_AUTH_TOKEN_PATH."
+    if "version mismatch" in text.lower():
+        return f"{text} Install the same Ray and Python on every machine."
+    return f"{text[:400]} Run facesweep on a machine of the cluster, or through `ray job submit`."

@@ -1,0 +1,103 @@
+"""The missing trials, grouped by what they share and cut into jobs of about a second."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+
+from facecore.arrays import Array, Integers
+from facecore.configuration import Configuration
+from facecore.methods import find_method
+from facecore.path import EnsemblePath, Path, find_paths
+from sweeps.execution.cost import bag_seconds, fold_seconds, path_seconds
+from sweeps.execution.job import Job
+from sweeps.execution.worker import Site
+from sweeps.material import Material
+
+_LONGEST_SECONDS, _SHORTEST_SECONDS = 0.5, 0.02
+_TASKS_A_WORKER = 4
+_MOST_BALLOT_BYTES = 32e6
+
+
+@dataclass
+class _Group:
+    """Paths that the same seeds lack, and that share a fold."""
+
+    site: Site
+    bagged: bool
+    seeds: list[int]
+    fold_seconds: float
+    bag_seconds: float
+    fits: list[tuple[list[Path | EnsemblePath], float, int]] = field(default_factory=list)  # paths, seconds, members
+
+    @property
+    def seconds(self) -> float:
+        own = sum(seconds * members for _, seconds, members in self.fits)
+        return len(self.seeds) * (own + self.fold_seconds + self.bag_seconds * max(fit[2] for fit in self.fits))
+
+
+def plan_jobs(
+    configs: Sequence[Configuration], rows: Integers, missing: Array, seeds: Integers, material: Material, workers: int
+) -> list[Job]:
+    """`missing` is (rows, seeds). A configuration's seeds are adjacent, so that it can be logged early."""
+    groups = list(_groups(configs, rows, missing, seeds, material))
+    total = sum(group.seconds for group in groups) * material.protocol.n_folds
+    target = float(np.clip(total / (_TASKS_A_WORKER * workers), _SHORTEST_SECONDS, _LONGEST_SECONDS))
+    return [job for group in groups for job in _jobs(group, target, material, workers)]
+
+
+def _groups(
+    configs: Sequence[Configuration], rows: Integers, missing: Array, seeds: Integers, material: Material
+) -> Iterator[_Group]:
+    by_key = defaultdict(list)
+    patterns = np.ascontiguousarray(missing).view(f"S{missing.shape[1]}")[:, 0].tolist()
+    for row, pattern in zip(rows.tolist(), patterns, strict=True):
+        if pattern:
+            config = configs[row]
+            uses_pca = find_method(config.method).uses_pca
+            by_key[config.features, config.scale, uses_pca, bool(config.bagging), config.is_ensemble, pattern].append(
+                row
+            )
+    tests = -(-material.test_images // material.protocol.n_folds)
+    for (features, scale, uses_pca, bagged, _, pattern), own in sorted(by_key.items()):
+        limits, lacking = material.limits(features), seeds[np.flatnonzero(np.frombuffer(pattern, bool))].tolist()
+        site = Site(features, scale, uses_pca, seed=0, fold=0)
+        group = _Group(
+            site, bagged, lacking, fold_seconds(limits, tests, uses_pca), bagged * bag_seconds(limits, tests)
+        )
+        for _, sharing in groupby(find_paths(configs, own), lambda path: path.fit):
+            paths = list(sharing)
+            members = max(max(path.members) if isinstance(path, EnsemblePath) else 1 for path in paths)
+            group.fits.append((paths, sum(path_seconds(path, limits, tests) for path in paths), members))
+        yield group
+
+
+def _jobs(group: _Group, target: float, material: Material, workers: int) -> Iterator[Job]:
+    protocol = material.protocol
+    # What a worker must make before it can begin should be a small part of what it then does with it.
+    setup = group.fold_seconds + group.bag_seconds * max(members for *_, members in group.fits)
+    alone = len(group.seeds) * protocol.n_folds >= workers
+    size = max(target, (3 if alone or group.bagged else 0.5) * setup)
+    chunks: list[list[tuple[list[Path | EnsemblePath], float, int]]] = [[]]
+    filled = 0.0
+    for fit in group.fits:
+        if filled >= size:
+            chunks.append([])
+            filled = 0.0
+        chunks[-1].append(fit)
+        filled += fit[1] * fit[2]
+    for chunk in chunks:
+        paths = [path for fit in chunk for path in fit[0]]
+        members = max(fit[2] for fit in chunk)
+        seconds = sum(fit[1] * fit[2] for fit in chunk) + group.bag_seconds * members
+        ranges: list[range | None] = [None]
+        is_long = seconds > 4 * max(_LONGEST_SECONDS, group.fold_seconds)
+        if members > 1 and (is_long or (not alone and seconds > 2 * target)):
+            ballot_bytes = 8 * len(paths) * len(material.faces.people) * material.test_images / protocol.n_folds
+            step = max(1, int(min(members * target / seconds, _MOST_BALLOT_BYTES / ballot_bytes)))
+            ranges = [range(start, min(start + step, members)) for start in range(0, members, step)]
+        seconds = (seconds + group.fold_seconds / len(chunks)) / len(ranges)
+        for seed in group.seeds:
+            yield Job(group.site._replace(seed=seed), paths, protocol, seconds, ranges)

@@ -1,0 +1,47 @@
+"""How many workers this machine can hold."""
+
+import math
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from facecore.data.limits import memory_limit, require_memory
+from sweeps.material import Material
+
+_BASE_BYTES = 150 * 2**20
+_CACHE_BYTES = 512 * 2**20
+
+
+class Needs(NamedTuple):
+    worker_bytes: int
+    cache_bytes: int
+    object_bytes: int  # for Ray's object store
+    local_workers: int  # as many as the cores and the memory allow
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # no container, or one without a quota
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        cores = min(cores, math.ceil(int(quota) / int(period)))
+    return cores
+
+
+def measure_needs(material: Material, features: Iterable[str], is_local: bool) -> Needs:
+    """A local sweep that not even one worker could hold is refused."""
+    working = max(material.working_bytes(name) for name in features)
+    data = sum(
+        material.faces.values.nbytes
+        if name == "pixels"
+        else 4 * len(material.faces.y) * material.limits(name).dimensions
+        for name in features
+    )
+    if is_local:
+        require_memory(working + data, f"Fitting {len(material.faces.y):,} images of {material.faces.name}")
+    room = memory_limit() - 2 * data
+    cache = int(min(_CACHE_BYTES, max(2**25, room / (4 * usable_cores())))) if is_local else _CACHE_BYTES
+    worker = _BASE_BYTES + max(working, cache + working // 2)
+    workers = max(1, min(usable_cores(), int(0.8 * room / worker)))
+    return Needs(worker, cache, int(1.1 * data) + (workers + 2) * 2**26, workers)

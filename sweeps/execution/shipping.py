@@ -1,0 +1,93 @@
+"""Getting our code, and a user's own classifier, to machines that have neither."""
+
+import io
+import pickle
+import socket
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterable
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from facecore.methods import Outside, find_method
+
+_OWN_PACKAGES = ("facecore", "tracking", "sweeps")
+
+
+class Shipment(NamedTuple):
+    code: bytes  # a zip file
+    versions: dict[str, str]  # of the libraries that a worker must have, as major.minor; empty for any
+    worker_arguments: bytes  # pickled, since they can be read only once the code is there
+
+
+def pack(methods: Iterable[str], worker_arguments: tuple[Any, ...]) -> Shipment:
+    packages = set(_OWN_PACKAGES)
+    versions = {"numpy": "", "scipy": "", "threadpoolctl": "", "cachetools": ""}
+    exact = ["numpy"]
+    for method in map(find_method, methods):
+        if isinstance(method, Outside):
+            exact.append("scikit-learn")
+            top = method.module.partition(".")[0]
+            if "site-packages" in Path(sys.modules[top].__file__ or "").parts:
+                exact += metadata.packages_distributions().get(top, [])
+            else:
+                packages |= _loaded_from_beside(top)
+    versions |= {name: ".".join(metadata.version(name).split(".")[:2]) for name in exact}
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for module in map(import_module, sorted(packages)):
+            for root in map(Path, getattr(module, "__path__", None) or [module.__file__ or ""]):
+                for file in root.rglob("*.py") if root.is_dir() else [root]:
+                    zipped.write(file, file.relative_to(root.parent))
+    return Shipment(archive.getvalue(), versions, pickle.dumps(worker_arguments))
+
+
+def _loaded_from_beside(name: str) -> set[str]:
+    """A user's module, and the loaded modules of the same folder, which it may import."""
+
+    def folder(module: Any) -> Path | None:
+        file = vars(module).get("__file__")
+        return Path(file).parents[1 if "__path__" in vars(module) else 0] if file else None
+
+    home = folder(sys.modules[name])
+    tops = {key: module for key, module in list(sys.modules.items()) if "." not in key and not key.startswith("__")}
+    return {name} | {
+        key for key, module in tops.items() if home and hasattr(module, "__dict__") and folder(module) == home
+    }
+
+
+def actor_class() -> type:
+    """Defined in a function so that it travels by value: it must start before our code is there."""
+
+    class FacesweepWorker:
+        def start(self, code: bytes, versions: dict[str, str], worker_arguments: bytes, paths: list[str]) -> str | None:
+            """Returns what is wrong with this machine, if anything. With `paths`, the code is already here."""
+            for name, wanted in versions.items():
+                try:
+                    found = metadata.version(name)
+                except metadata.PackageNotFoundError:
+                    return f"{socket.gethostname()} lacks {name}"
+                if wanted and found.split(".")[:2] != wanted.split("."):
+                    return f"{socket.gethostname()} has {name} {found}, and the driver has {wanted}"
+            sys.path += [path for path in paths if path not in sys.path]
+            if code:
+                # No name, so nothing is left behind however the worker ends.
+                self.archive = tempfile.TemporaryFile()  # noqa: SIM115
+                self.archive.write(code)
+                self.archive.flush()
+                sys.path.insert(0, f"/dev/fd/{self.archive.fileno()}")
+            try:
+                from sweeps.execution.worker import Worker
+
+                self.worker = Worker(*pickle.loads(worker_arguments))
+            except Exception as error:
+                return f"on {socket.gethostname()}: {error}"
+            return None
+
+        def run(self, task: bytes, features: Any) -> bytes:
+            """Pickled here, or the driver would get read-only views that pin Ray's object store."""
+            return pickle.dumps(self.worker.run(pickle.loads(task), features))
+
+    return FacesweepWorker

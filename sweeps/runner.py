@@ -1,0 +1,148 @@
+"""Running a sweep from start to end."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facecore.errors import InputError
+from sweeps.conclusion import conclude
+from sweeps.console import Console, counted, duration
+from sweeps.evaluation import Evaluation
+from sweeps.execution.executor import Executor
+from sweeps.execution.resources import measure_needs
+from sweeps.grid import model_size, nothing_possible
+from sweeps.preparation import Sweep, prepare
+from sweeps.request import Source, read_request
+from sweeps.result import SweepResult
+from sweeps.search import SearchLoop, open_history
+from sweeps.sending import wait_until_sent
+from tracking import DEFAULT_WORKSPACE
+from tracking.mlflow.background import BackgroundExport
+from tracking.mlflow.uri import TrackingUri
+from tracking.results import Results
+from tracking.store.manifest import Plan
+from tracking.store.trials import DONE, IMPOSSIBLE
+from tracking.store.workspace import Workspace
+from tracking.store.writer import Writer, continue_from_stored, exclusively
+
+
+def run(
+    spec: Source = None,
+    overrides: Iterable[str] | str = (),
+    *,
+    data: Any = None,
+    name: str | None = None,
+    dir: Path | str = DEFAULT_WORKSPACE,
+    workers: int | None = None,
+    address: str | None = None,
+    tracking_uri: str | None = None,
+    tracking: bool = True,
+    quiet: bool = False,
+) -> SweepResult:
+    """Run a sweep, or what is missing of it. The options are those of `facesweep run`.
+
+    `spec` is a TOML file, a preset's name or a dictionary of the same form; None is the demo.
+    `overrides` are such as "k=1,3,5". `data` is a path, a Dataset, a data frame or a pair (X, y).
+    """
+    console, workspace = Console(quiet), Workspace(dir)
+    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    request = read_request(spec, overrides + ([] if workers is None else [f"run.workers={workers}"]))
+    uri = TrackingUri.choose(tracking_uri, workspace) if tracking else None
+    if address and request.spec.run.workers == 0:
+        raise InputError("--workers 0 forbids Ray, and --address asks for it. Remove one of them.")
+    address = address or os.environ.get("RAY_ADDRESS") or None
+    sweep = prepare(request, data, name, workspace, console)
+    return _Run(sweep, uri, None if address == "local" else address, console).run()
+
+
+class _Run:
+    def __init__(self, sweep: Sweep, uri: TrackingUri | None, address: str | None, console: Console) -> None:
+        self._sweep, self._uri, self._console = sweep, uri, console
+        self._started = time.monotonic()
+        workers = sweep.spec.run.workers
+        needs = measure_needs(sweep.material, sweep.features(), is_local=address is None or workers == 0)
+        sweep.check_disk(uri is not None and uri.is_inside(sweep.folder.workspace))
+        self._executor = Executor(sweep.material, sweep.methods, needs, workers, address, console.warn)
+
+    def run(self) -> SweepResult:
+        sweep, folder, console = self._sweep, self._sweep.folder, self._console
+        with ExitStack() as stack:
+            stack.enter_context(exclusively(folder))
+            manifest = sweep.manifest()
+            continue_from_stored(folder, manifest)
+            self._history = open_history(folder, sweep.spec.search, sweep.spaces[0]) if sweep.is_search else None
+            for line in sweep.describe():
+                console.say(line)
+            configs = self._history.planned() if self._history else sweep.configs
+            plan = Plan(list(configs), [model_size(config, sweep.material) for config in configs])
+            writer = Writer(folder, manifest, plan, sweep.material.faces)
+            export = None
+            if self._uri is not None:
+                export = stack.enter_context(closing(BackgroundExport(folder, self._uri, sweep.spec.tracking.faces)))
+            results = Results(folder, manifest, plan, writer.trials)
+            try:
+                computed = self._compute(writer, export)
+                if (left_out := results.left_out()) and not len(results.listed):
+                    raise nothing_possible(left_out)
+                for rule, count in left_out.items():
+                    console.say(f"Left out {counted(count, 'configuration')}: {rule}")
+                manifest.wall_seconds += bool(computed) * (time.monotonic() - self._started)
+                conclude(results, sweep.material, sweep.spec.run.report, console)
+            except BaseException as error:
+                manifest.state = "stopped"
+                with suppress(OSError):
+                    manifest.save(folder.manifest)
+                error.add_note("The finished trials are kept. Run the same command again to go on.")
+                raise
+            manifest.state = "finished"
+            manifest.save(folder.manifest)
+            result = SweepResult(results, computed, wait_until_sent(export, results, console) if export else 0)
+        actors = self._executor.most_actors
+        where = f"on {counted(actors, 'Ray actor')}" if actors else "in this process"
+        elapsed = duration(time.monotonic() - self._started)
+        console.say(
+            f"Computed {counted(computed, 'trial')} {where}; {elapsed} in all"
+            if computed
+            else "Nothing was left to compute"
+        )
+        return result
+
+    def _compute(self, writer: Writer, export: BackgroundExport | None) -> int:
+        sweep, trials, console = self._sweep, writer.trials, self._console
+        stored = int(np.isin(trials.state, (DONE, IMPOSSIBLE)).sum())
+        if writer.damaged:
+            console.warn(
+                f"{counted(len(writer.damaged), 'stored file')} had been damaged; those trials are computed again"
+            )
+        if stored:
+            console.say(f"{counted(stored, 'trial')} already stored")
+        if trials.outside:
+            console.say(f"{counted(trials.outside, 'stored trial')} outside this spec: kept, but not shown or ranked")
+        total = None if sweep.size is None else sweep.size * len(sweep.seeds)
+        with closing(self._executor), console.progress("Sweeping", "trials") as update:
+            skipped_each = len(sweep.seeds) - sweep.spec.search.prune_after
+            evaluation: Evaluation = Evaluation(
+                writer,
+                self._executor,
+                sweep.material,
+                lambda computed: update(stored + computed, total and total - skipped_each * len(writer.plan.pruned)),
+            )
+            update(stored, total)
+            try:
+                if self._history is None:
+                    evaluation.complete(np.arange(len(trials.configs)))
+                else:
+                    loop = SearchLoop(
+                        sweep.spec.search, sweep.spaces[0], self._history, evaluation, sweep.folder.search
+                    )
+                    loop.run(console.say)
+            finally:
+                writer.flush()
+            if export is not None:
+                export.computed()
+        return evaluation.computed

@@ -1,0 +1,72 @@
+"""Tracking URIs."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from facecore.errors import InputError
+from tracking.store.workspace import Workspace
+
+_DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
+_SECRETS = (re.compile(r"^[^/]*//[^/:]*:(.+)@"), re.compile(r"(?i)[?&;](?:\w*password|pwd|token|secret)=([^&;]+)"))
+
+
+@dataclass(frozen=True)
+class TrackingUri:
+    """As a string, it never shows a password."""
+
+    text: str = field(repr=False)
+
+    @classmethod
+    def choose(cls, given: str | None, workspace: Workspace) -> "TrackingUri":
+        """The given URI, else MLFLOW_TRACKING_URI, else the workspace's own database."""
+        uri = cls(given or os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(workspace.database))
+        if uri.scheme in ("", "file") or (uri.scheme == "sqlite" and not re.match("sqlite[^:]*:///.", uri.text)):
+            raise InputError(
+                f"The tracking URI {uri} is no database or server, and MLflow no longer keeps runs in folders. "
+                "Give such as sqlite:///path/mlflow.db or http://host:5000."
+            )
+        return uri if uri.sqlite_path is None else cls(_sqlite_uri(uri.sqlite_path))
+
+    @property
+    def scheme(self) -> str:
+        if self.text == "databricks":
+            return self.text
+        return self.text.partition("://")[0].partition("+")[0].lower() if "://" in self.text else ""
+
+    @property
+    def is_database(self) -> bool:
+        return self.scheme in _DATABASES
+
+    @property
+    def sqlite_path(self) -> Path | None:
+        if self.scheme != "sqlite":
+            return None
+        return Path(unquote(self.text.partition(":///")[2].partition("?")[0])).expanduser().resolve()
+
+    def is_inside(self, workspace: Workspace) -> bool:
+        return self.sqlite_path is not None and self.sqlite_path.is_relative_to(workspace.root)
+
+    def redact(self, message: str) -> str:
+        for secret in (found for pattern in _SECRETS for found in pattern.findall(self.text)):
+            # Libraries split a password with a raw @ in it, and quote the pieces in their errors.
+            for form in sorted({secret, unquote(secret), quote(secret, safe=""), *secret.split("@")}, key=len)[::-1]:
+                message = message.replace(form, "***") if form else message
+        return message
+
+    def __str__(self) -> str:
+        shown = self.text
+        for pattern in _SECRETS:
+            shown = pattern.sub(
+                lambda found: (
+                    found[0][: found.start(1) - found.start()] + "***" + found[0][found.end(1) - found.start() :]
+                ),
+                shown,
+            )
+        return shown
+
+
+def _sqlite_uri(path: Path) -> str:
+    return "sqlite:///" + path.as_posix().replace("%", "%25").replace("?", "%3F")

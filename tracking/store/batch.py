@@ -1,0 +1,133 @@
+"""Trials in columns, as workers return them and as they are stored."""
+
+import json
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from facecore.arrays import Array, Integers
+from facecore.configuration import Configuration
+from facecore.confusion import Cells
+from facecore.errors import InputError
+from tracking.store.files import FORMAT_VERSION, DamagedError, check_format, replacing
+from tracking.store.manifest import decode_configs
+
+_COLUMNS = ("config", "seed", "predictions", "seconds", "cell_totals", "cell_numbers", "cell_counts")
+
+
+class Problem(NamedTuple):
+    """A trial without predictions."""
+
+    config: int
+    seed: int
+    impossible: bool  # if not, it failed, and will be tried again
+    cause: str
+    traceback: str = ""
+
+
+@dataclass(frozen=True)
+class Batch:
+    config: Integers  # (trials,) places in a list of configurations
+    seed: Integers
+    predictions: Integers  # (trials, test images)
+    seconds: Array  # (trials, 2) to fit and to predict
+    cell_totals: Integers  # (trials,) how many of the cells below are each trial's; 0 unless it is an ensemble
+    cell_numbers: Integers  # the confusion matrices before the committee, end to end
+    cell_counts: Integers
+    problems: list[Problem] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls,
+        config: Integers,
+        seed: int,
+        predictions: Integers,
+        seconds: Array,
+        people: int,
+        cells: Sequence[Cells] = (),
+    ) -> "Batch":
+        nothing = [np.empty(0, np.intp)]
+        return cls(
+            config.astype(np.int32),
+            np.full(len(config), seed, np.int32),
+            predictions.astype(np.min_scalar_type(people)),
+            seconds.astype(np.float32),
+            np.array([len(own.numbers) for own in cells] or np.zeros(len(config)), np.int32),
+            np.concatenate([own.numbers for own in cells] or nothing).astype(np.min_scalar_type(people**2)),
+            _narrowed(np.concatenate([own.counts for own in cells] or nothing)),
+        )
+
+    @classmethod
+    def of_problems(cls, problems: list[Problem]) -> "Batch":
+        return replace(cls.of(np.empty(0, int), 0, np.empty((0, 0), int), np.empty((0, 2)), 1), problems=problems)
+
+    @classmethod
+    def join(cls, batches: Sequence["Batch"]) -> "Batch":
+        filled = [batch for batch in batches if len(batch.config)] or batches[:1]
+        columns = {name: np.concatenate([getattr(batch, name) for batch in filled]) for name in _COLUMNS}
+        return cls(**columns, problems=[problem for batch in batches for problem in batch.problems])
+
+    def member_confusions(self) -> dict[int, Cells]:
+        """By row, for the rows that have one."""
+        ends = np.cumsum(self.cell_totals).tolist()
+        return {
+            row: Cells(self.cell_numbers[part], self.cell_counts[part])
+            for row in np.flatnonzero(self.cell_totals).tolist()
+            for part in [slice(ends[row - 1] if row else 0, ends[row])]
+        }
+
+
+def _narrowed(values: Integers) -> Integers:
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
+class StoredBatch(NamedTuple):
+    """A batch file explains itself: its own configurations, and the images that each seed tested."""
+
+    batch: Batch
+    configs: list[Configuration]
+    tested: dict[int, Integers]
+    basis: str  # the data and protocol that it was computed on
+
+
+def save_batch(
+    path: Path, batch: Batch, configs: Sequence[Configuration], tested: Mapping[int, Integers], basis: str
+) -> None:
+    """An .npz file, whose checksums reveal damage."""
+    used = np.flatnonzero(np.bincount(np.r_[batch.config, [problem.config for problem in batch.problems]].astype(int)))
+    local = np.zeros(used[-1] + 1, np.int32)
+    local[used] = np.arange(len(used))
+    seeds = np.unique(batch.seed).tolist()
+    header = {
+        "format": FORMAT_VERSION,
+        "basis": basis,
+        "axes": Configuration._fields,
+        "configs": [configs[number] for number in used.tolist()],
+        "seeds": seeds,
+        "problems": [problem._replace(config=int(local[problem.config])) for problem in batch.problems],
+    }
+    arrays = {name: getattr(batch, name) for name in _COLUMNS} | {"config": local[batch.config]}
+    arrays["tested"] = np.array([tested[seed] for seed in seeds], np.int32)
+    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with replacing(path) as stream:
+        np.savez(stream, allow_pickle=False, **arrays)
+
+
+def open_batch(path: Path) -> StoredBatch:
+    try:
+        with path.open("rb") as stream, np.load(stream) as stored:
+            header = check_format(json.loads(stored["header"].tobytes()), path)
+            problems = [Problem(*problem) for problem in header["problems"]]
+            batch = Batch(**{name: stored[name] for name in _COLUMNS}, problems=problems)
+            tested = dict(zip(header["seeds"], stored["tested"], strict=True))
+            if stored.zip.testzip() is not None:  # NumPy stops reading before a checksum if a shape has shrunk
+                raise zipfile.BadZipFile
+            return StoredBatch(batch, decode_configs(header["axes"], header["configs"]), tested, header["basis"])
+    except (InputError, PermissionError, MemoryError):
+        raise
+    except Exception as error:  # a damaged archive raises many kinds
+        raise DamagedError(f"{path} is damaged.") from error

@@ -1,0 +1,112 @@
+"""The one writer of a sweep's folder."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from filelock import FileLock, Timeout
+
+from facecore.data import Dataset
+from facecore.errors import InputError
+from tracking.store.batch import Batch, save_batch
+from tracking.store.files import PARTIAL, DamagedError, replacing
+from tracking.store.manifest import Manifest, Plan
+from tracking.store.trials import Trials, basis_of
+from tracking.store.workspace import SweepFolder
+
+# The most finished work that a crash can lose.
+_FLUSH_SECONDS = 0.5
+
+
+@contextmanager
+def exclusively(folder: SweepFolder) -> Iterator[None]:
+    folder.path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.lock("run"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"The sweep {folder.name!r} is already running in {folder.workspace.root}. "
+            "Wait for it, or give this one another --name."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def continue_from_stored(folder: SweepFolder, manifest: Manifest) -> None:
+    """Carry over what an earlier command recorded, or refuse if the name stands for something else."""
+    try:
+        stored = Manifest.open(folder.manifest)
+    except DamagedError:
+        return
+    if stored.fingerprint != manifest.fingerprint:
+        difference = (
+            f"other data ({stored.data_name}, {len(stored.labels)} images, fingerprint {stored.fingerprint[:8]})"
+        )
+    elif stored.protocol != manifest.protocol:
+        difference = f"another split ({stored.protocol_text})"
+    elif (stored.spec["search"]["sampler"] == "grid") != (manifest.spec["search"]["sampler"] == "grid"):
+        difference = f"another search.sampler ({stored.spec['search']['sampler']})"
+    else:
+        manifest.id, manifest.created_ms, manifest.wall_seconds = stored.id, stored.created_ms, stored.wall_seconds
+        if stored.seeds == manifest.seeds:
+            manifest.seeds_changed_ms = stored.seeds_changed_ms
+        return
+    raise InputError(f"The sweep {folder.name!r} was run with {difference}. Give this one another --name.")
+
+
+class Writer:
+    """Use it inside `exclusively`."""
+
+    def __init__(self, folder: SweepFolder, manifest: Manifest, plan: Plan, faces: Dataset) -> None:
+        self.folder, self.manifest, self.plan = folder, manifest, plan
+        for abandoned in folder.path.rglob(f".*{PARTIAL}"):
+            abandoned.unlink(missing_ok=True)
+        _keep_copy(faces, folder)
+        self.trials = Trials(manifest)
+        self.trials.extend(plan.configs)
+        stored = sorted(folder.batches.glob("*.npz"))
+        self.damaged = self.trials.read(stored)
+        for path in self.damaged:
+            path.replace(path.with_suffix(".damaged"))
+        self._waiting: list[Batch] = []
+        self._flushed = time.monotonic()
+        self._saved_plan: tuple[int, int] | None = None
+        self._save_plan()
+        manifest.save(folder.manifest)
+
+    def add(self, batch: Batch) -> None:
+        self._waiting.append(batch)
+        self.trials.add(batch)
+
+    def flush_if_due(self) -> None:
+        if time.monotonic() - self._flushed >= _FLUSH_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        # The plan goes first, so that a reader knows every configuration of every batch that it has seen.
+        self._save_plan()
+        if self._waiting:
+            path = self.folder.batches / f"{time.time_ns():020}.npz"
+            trials = self.trials
+            save_batch(path, Batch.join(self._waiting), trials.configs, trials.tested, basis_of(self.manifest))
+            self._waiting = []
+        self._flushed = time.monotonic()
+
+    def _save_plan(self) -> None:
+        extent = len(self.plan.configs), len(self.plan.pruned)
+        if extent != self._saved_plan:
+            self.plan.save(self.folder.plan)
+            self._saved_plan = extent
+
+
+def _keep_copy(faces: Dataset, folder: SweepFolder) -> None:
+    """Reports and models need the images after the user's own files have moved."""
+    path = folder.workspace.dataset(faces.fingerprint)
+    with suppress(InputError):
+        if path.exists() and Dataset.open(path).fingerprint == faces.fingerprint:
+            return
+    with replacing(path) as stream:
+        faces.save(stream)
