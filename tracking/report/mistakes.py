@@ -1,0 +1,90 @@
+"""Whom a configuration confuses: its matrix, its worst pairs, its match curve, and faces that show both outcomes."""
+
+import numpy as np
+
+from facecore.arrays import Integers
+from facecore.confusion import Cells
+from tracking.figures.charts import Curve, Scale, chart
+from tracking.figures.confusion import MOST_CELLS, MOST_NAMED, confusion_matrix
+from tracking.figures.faces import Group, Shelf, face_grid, grey_limits
+from tracking.report.page import Block, Listing, Picture
+from tracking.report.refit import Refit
+from tracking.results import Results
+
+_PAIRS, _CLOSE_UP, _RANKS = 12, 24, 20
+
+
+def all_seeds(results: Results) -> list[int]:
+    return list(range(len(results.trials.seeds)))
+
+
+def matrix(results: Results, cells: Cells, name: str, caption: str) -> Picture:
+    people = results.manifest.people
+    caption += f" {cells.accuracy(len(people)):.1%} of {cells.counts.sum():,} answers are right."
+    if len(people) > MOST_CELLS:
+        caption += " Neighbouring people share a cell, which shows their strongest entry."
+    return Picture(name, caption, confusion_matrix(cells, people))
+
+
+def close_up(results: Results, cells: Cells) -> list[Block]:
+    """Where the whole matrix cannot name everybody, the part of it with the most mistakes."""
+    people = results.manifest.people
+    true, named, _ = _worst_first(cells, len(people))
+    if len(people) <= MOST_NAMED or not len(true):
+        return []
+    among = np.sort(list(dict.fromkeys(np.c_[true, named].ravel().tolist()))[:_CLOSE_UP])
+    caption = f"The same, for the {len(among)} people of the most confused pairs."
+    return [Picture("confusion-close-up", caption, confusion_matrix(cells, people, among))]
+
+
+def confused_pairs(results: Results, cells: Cells) -> Block:
+    people = results.manifest.people
+    true, named, counts = (part[:_PAIRS] for part in _worst_first(cells, len(people)))
+    if not len(true):
+        return "It made no mistake."
+    tests = np.bincount(cells.numbers // len(people), cells.counts)
+    table = {
+        "true person": [str(people[person]) for person in true],
+        "named as": [str(people[person]) for person in named],
+        "times": counts.tolist(),
+        "share of their tests": (counts / tests[true]).tolist(),
+    }
+    return Listing("confused-pairs", "The most confused pairs.", table)
+
+
+def match_curve(results: Results, found: Refit) -> Picture:
+    shares = found.match_curve(results.trials.people)[: max(_RANKS, results.trials.people // 10)]
+    figure = chart(
+        [Curve("", np.arange(1, len(shares) + 1), shares)],
+        Scale("rank n", "whole"),
+        Scale("right within the first n (%)", "percent"),
+    )
+    return Picture("cmc", f"The rank-n (CMC) curve of {len(found.test):,} test images, on {found.where}.", figure)
+
+
+def examples(results: Results, found: Refit, name: str, most: int, width: float = 10.4) -> Block:
+    faces, people = results.faces, results.manifest.people
+    if faces.image_shape is None:
+        return "The data are plain vectors, so there are no faces to show."
+    shelves = []
+    for heading, right in (("Named rightly", True), ("Named wrongly", False)):
+        groups = [
+            Group(
+                [faces.images[found.test[place]], faces.images[found.nearest[place]]],
+                [f"is {people[found.truth[place]]}", f"named {people[found.named[place]]}"],
+            )
+            for place in found.examples(right, most)
+        ]
+        shelves += [Shelf(heading, groups)] if groups else []
+    if not shelves:
+        return "Fitted again, the classifier gave other answers than in the sweep, so no faces are shown."
+    caption = f"Each test image (left) beside the nearest training image of the person named, on {found.where}."
+    caption += " It made no mistake there." if (found.named == found.truth).all() else ""
+    return Picture(name, caption, face_grid(shelves, grey_limits(shelves), width), shows_faces=True)
+
+
+def _worst_first(cells: Cells, people: int) -> tuple[Integers, Integers, Integers]:
+    true, named = np.divmod(cells.numbers, people)
+    wrong = np.flatnonzero(true != named)
+    wrong = wrong[np.argsort(-cells.counts[wrong].astype(np.int64), kind="stable")]
+    return true[wrong], named[wrong], cells.counts[wrong]
