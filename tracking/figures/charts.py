@@ -15,7 +15,7 @@ from tracking.figures.canvas import BLUE, COLOURS, GREY, INK, MARKERS, add_axes,
 
 HALF, THIRD = (5.2, 3.2), (3.4, 2.6)  # inches: two or three figures fill the page's width
 _LETTER = 0.075  # inches
-_MOST_MARKED, _MOST_VECTOR_DOTS = 16, 400
+_MOST_MARKED, _MOST_VECTOR_DOTS = 20, 400
 
 
 class Scale(NamedTuple):
@@ -28,13 +28,14 @@ ACCURACY = Scale("accuracy (%)", "percent")
 
 
 class Curve(NamedTuple):
-    """A "dashed" curve takes the colour of the one before it. A "cloud" is a grey background."""
+    """A "cloud" is a grey background, and a "star" marks the winner."""
 
     label: str
     x: Array
     y: Array
-    spread: Array | None = None
+    spread: Array | None = None  # (n,) to each side, or (2, n) down and up
     kind: Literal["line", "dashed", "steps", "points", "cloud", "star"] = "line"
+    colour: int = 0  # also chooses the marker
 
 
 class Surface(NamedTuple):
@@ -53,10 +54,7 @@ def chart(curves: Sequence[Curve], x: Scale, y: Scale = ACCURACY, size: tuple[fl
     slanted = 0 < len(x.names) <= 8 and max(map(len, x.names)) * len(x.names) * _LETTER > size[0] - 0.85
     bottom = 0.48 + 0.32 * slanted
     axes = add_axes(figure, 0.65, bottom, size[0] - 0.85, size[1] - bottom - top)
-    handles, colour = [], -1
-    for curve in curves:
-        colour += curve.kind not in ("dashed", "cloud", "star")
-        handles.append(_draw(axes, curve, max(colour, 0) % len(COLOURS), y.kind == "percent"))
+    handles = [_draw(axes, curve, y.kind == "percent") for curve in curves]
     _mark(axes.xaxis, x, round(size[0] * 1.4), slanted)
     _mark(axes.yaxis, y, 6)
     if x.names:
@@ -83,13 +81,13 @@ def heat_map(surface: Surface) -> Figure:
     low, high = np.nanquantile(values, [0.1 if np.isfinite(values).sum() > 30 else 0, 1])
     low = min(low, high - 0.005)
     image = axes.imshow(values, "viridis", vmin=low, vmax=high, origin="lower", aspect="auto", interpolation="none")
-    _draw(axes, Curve("", np.array(surface.best[:1]), np.array(surface.best[1:]), kind="star"), 0, False)
+    _draw(axes, Curve("", np.array(surface.best[:1]), np.array(surface.best[1:]), kind="star"))
     _mark(axes.xaxis, surface.x, min(11, int((4.25 - left) / _LETTER / (2 + max(map(len, surface.x.names))))))
     _mark(axes.yaxis, surface.y, 11)
     clipped = "min" if np.nanmin(values) < low else "neither"
     bar = figure.colorbar(image, cax=add_axes(figure, 4.38, 0.48, 0.13, 2.6), extend=clipped)
     bar.ax.spines[:].set_visible(False)
-    _mark(bar.ax.yaxis, ACCURACY, 6)
+    _mark(bar.ax.yaxis, ACCURACY, 8)
     return figure
 
 
@@ -114,15 +112,15 @@ def clusters(points: Floats, person: Integers, names: Sequence[Any], axis: str) 
         axes = add_axes(figure, 0.75 + 3.42 * place, 0.48, 2.65, 2.45)
         for number in range(len(names)):
             own = points[person == number]
-            _draw(axes, Curve("", own[:, across], own[:, up], kind="points"), number % len(COLOURS), False)
+            _draw(axes, Curve("", own[:, across], own[:, up], kind="points", colour=number))
         _mark(axes.xaxis, Scale(f"{axis} {across + 1}"), 5)
         _mark(axes.yaxis, Scale(f"{axis} {up + 1}"), 5)
     figure.legend(axes.lines, [fitted(name, 12) for name in names], loc="upper center", ncols=len(names))
     return figure
 
 
-def _draw(axes: Axes, curve: Curve, number: int, is_share: bool) -> Any:
-    colour, marker = COLOURS[number], MARKERS[number]
+def _draw(axes: Axes, curve: Curve, is_share: bool = False) -> Any:
+    colour, marker = COLOURS[curve.colour % len(COLOURS)], MARKERS[curve.colour % len(MARKERS)]
     few, many = len(curve.x) <= _MOST_MARKED, len(curve.x) > _MOST_VECTOR_DOTS
     looks: dict[str, dict[str, Any]] = {
         "line": {"marker": marker if few else ""},
@@ -133,7 +131,8 @@ def _draw(axes: Axes, curve: Curve, number: int, is_share: bool) -> Any:
         "star": {"linestyle": "", "marker": "*", "markersize": 11, "color": "white", "mec": INK, "clip_on": False},
     }
     if curve.spread is not None and curve.spread.any():
-        low, high = curve.y - curve.spread, curve.y + curve.spread
+        down, up = np.broadcast_to(curve.spread, (2, len(curve.y)))
+        low, high = curve.y - down, curve.y + up
         if is_share:
             low, high = low.clip(0, 1), high.clip(0, 1)
         if curve.kind == "points":

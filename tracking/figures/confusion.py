@@ -76,7 +76,7 @@ def _paint(cells: Cells, people: int, among: Integers | None = None) -> Array:
 
 
 def _shade(colour: str, share: Floats) -> Array:
-    strength = 0.1 + 0.9 * np.sqrt(share)[:, None]
+    strength = 0.2 + 0.8 * np.sqrt(share)[:, None]
     return np.asarray(_PAPER + strength * (255 * np.array(to_rgb(colour)) - _PAPER), np.uint8)
 
 
@@ -84,7 +84,7 @@ def _frame(people: Sequence[Any], headroom: float) -> tuple[Figure, Axes]:
     """Everything but the matrix. The names are plain text, which costs a quarter of what ticks do."""
     step = 1 if len(people) <= MOST_NAMED else -(-len(people) // 25)
     names = {place: fitted(people[place], 16) for place in range(0, len(people), step)}
-    size = min(8.0, 270 / len(names))
+    size = min(8.0, 250 / len(names))
     margin = 0.32 + size / 105 * max(map(len, names.values()))
     side = _WIDTH - margin - 0.85
     figure = Figure((_WIDTH, margin + side + headroom))

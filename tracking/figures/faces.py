@@ -37,7 +37,7 @@ def face_grid(shelves: Sequence[Shelf], limits: tuple[float, float] | None, widt
     tall, wide = (max(1, round(side * _SIDE / max(shape))) for side in shape)
     across = max(70, (wide + 2) * max(len(group.images) for group in groups)) + _GAP
     down = tall + _LINE * max(len(group.caption) for group in groups) + _GAP
-    columns = min(max(len(shelf.groups) for shelf in shelves), max(1, int(width * _DOTS_AN_INCH + _GAP) // across))
+    columns = min(max(len(shelf.groups) for shelf in shelves), max(1, int(width * _DOTS_AN_INCH) // across))
     heights = [_HEADING * bool(shelf.heading) + down * math.ceil(len(shelf.groups) / columns) for shelf in shelves]
     # One picture for the whole grid: an axes for each face would take twenty times as long.
     sheet = Image.new("L", (max(columns * across, *(7 * len(shelf.heading) for shelf in shelves)), sum(heights)), 255)

@@ -19,9 +19,7 @@ def along_axes(results: Results) -> list[Block]:
     labelled = {method.rpartition(":")[2]: rows for method, rows in by_method.items()}
     # The labels are short unless two classes share a name.
     groups = {"": ranking} if len(by_method) == 1 else labelled if len(labelled) == len(by_method) else by_method
-    profiles = {
-        axis: profile(results, axis, {"": ranking} if axis == "method" else groups) for axis in results.varying_axes
-    }
+    profiles = {axis: profile(results, axis, groups) for axis in results.varying_axes}
     profiles = {axis: found for axis, found in profiles.items() if sum(len(curve.x) for curve in found[0]) > 1}
     if not profiles:
         return []
@@ -47,7 +45,9 @@ def search_course(results: Results) -> list[Block]:
         Curve("best so far", rows + 1, np.maximum.accumulate(accuracy), kind="steps"),
     ]
     if len(pruned):
-        curves.append(Curve("pruned, on fewer seeds", pruned + 1, results.trials.mean_accuracy(pruned), kind="points"))
+        curves.append(
+            Curve("pruned, on fewer seeds", pruned + 1, results.trials.mean_accuracy(pruned), kind="points", colour=1)
+        )
     history = chart(curves, Scale("configuration, in the order tried", "whole"))
     blocks: list[Block] = [Picture("history", "The history of the search.", history)]
     if importances := results.summary.importances:

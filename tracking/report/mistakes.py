@@ -62,7 +62,7 @@ def match_curve(results: Results, found: Refit) -> Picture:
     return Picture("cmc", f"The rank-n (CMC) curve of {len(found.test):,} test images, on {found.where}.", figure)
 
 
-def examples(results: Results, found: Refit, name: str, most: int, width: float = 10.4) -> Block:
+def examples(results: Results, found: Refit, name: str, most: int) -> Block:
     faces, people = results.faces, results.manifest.people
     if faces.image_shape is None:
         return "The data are plain vectors, so there are no faces to show."
@@ -71,7 +71,7 @@ def examples(results: Results, found: Refit, name: str, most: int, width: float 
         groups = [
             Group(
                 [faces.images[found.test[place]], faces.images[found.nearest[place]]],
-                [f"is {people[found.truth[place]]}", f"named {people[found.named[place]]}"],
+                [f"true: {people[found.truth[place]]}", f"named: {people[found.named[place]]}"],
             )
             for place in found.examples(right, most)
         ]
@@ -80,7 +80,7 @@ def examples(results: Results, found: Refit, name: str, most: int, width: float 
         return "Fitted again, the classifier gave other answers than in the sweep, so no faces are shown."
     caption = f"Each test image (left) beside the nearest training image of the person named, on {found.where}."
     caption += " It made no mistake there." if (found.named == found.truth).all() else ""
-    return Picture(name, caption, face_grid(shelves, grey_limits(shelves), width), shows_faces=True)
+    return Picture(name, caption, face_grid(shelves, grey_limits(shelves), width=5.2), shows_faces=True)
 
 
 def _worst_first(cells: Cells, people: int) -> tuple[Integers, Integers, Integers]:

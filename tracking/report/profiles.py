@@ -80,10 +80,11 @@ def profile(results: Results, axis: str, groups: dict[str, Integers]) -> tuple[l
     for number, (label, own) in enumerate(members.items()):
         best = own[np.unique(levels.level[own], return_index=True)[1]]
         rows, x = levels.rows[best], levels.x[best]
-        if not levels.is_ordered:
+        if not levels.is_ordered and axis != "method":
             x = x + (number - (len(members) - 1) / 2) * min(0.14, 0.7 / len(members))
         mean, deviation = results.trials.mean_accuracy(rows), spread(results.trials.accuracy(rows))
-        curves.append(Curve(label, x, mean, deviation, "line" if levels.is_ordered and len(x) > 1 else "points"))
+        curve = Curve("" if axis == "method" else label, x, mean, deviation, colour=list(groups).index(label))
+        curves.append(curve if levels.is_ordered and len(x) > 1 else curve._replace(kind="points"))
     return curves, levels.scale
 
 

@@ -13,7 +13,7 @@ from tracking.store.trials import FAILED
 from tracking.tables import Table, configurations_table
 from tracking.text import describe
 
-_LEADERS, _SIMPLEST, _CAUSES, _EXAMPLES = 50, 10, 10, 5
+_LEADERS, _SIMPLEST, _CAUSES, _EXAMPLES = 50, 5, 10, 3
 
 
 def write_report(results: Results, features: Array | None = None) -> None:
