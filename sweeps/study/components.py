@@ -4,6 +4,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from facecore.analysis import PCA
 from facecore.arrays import Array
@@ -14,7 +15,9 @@ from tracking.report.page import Block, Listing, Picture
 
 NO_PICTURES = "The data are plain vectors, so there are no pictures of {}."
 PICTURED = 10
-_LARGEST_MATRIX = 4096  # an eigenproblem of this size takes about ten seconds
+_LARGEST_MATRIX = 4096  # an eigenproblem of this size takes about a quarter of a minute
+# The shares of all components that faces are rebuilt from.
+_LARGEST, _SMALLEST = (0.01, 0.03, 0.07, 0.14, 0.28, 0.55, 0.83, 1), (0.14, 0.28, 0.55, 0.72, 0.86, 0.93, 0.99, 1)
 
 
 class Route(NamedTuple):
@@ -28,8 +31,9 @@ def fit_routes(study: Study) -> dict[str, Route]:
     sizes = {"gram": rows.shape[0], "covariance": rows.shape[1]}
     routes = {}
     for route in sorted(sizes, key=sizes.__getitem__)[: 1 + (max(rows.shape) <= _LARGEST_MATRIX)]:
-        started = perf_counter()
-        routes["N×N" if route == "gram" else "D×D"] = Route(PCA(route=route).fit(rows), perf_counter() - started)
+        with threadpool_limits(1):  # as a trial is timed
+            started = perf_counter()
+            routes["N×N" if route == "gram" else "D×D"] = Route(PCA(route=route).fit(rows), perf_counter() - started)
     return routes
 
 
@@ -77,10 +81,10 @@ def faces(study: Study, pca: PCA) -> list[Block]:
     eigenfaces = {f"{place + 1} ({shares[place]:.1%})": row for place, row in enumerate(pca.components_[:PICTURED])}
     train, test = study.protocol.split(first)
     seen = train[study.faces.codes[train] == study.faces.codes[test[0]]]
-    counts = sorted({max(1, round(pca.rank_ * share)) for share in (0.01, 0.03, 0.07, 0.14, 0.28, 0.55, 0.83, 1)})
     subjects = {"A training image": np.r_[seen, train][0], "An unseen image": test[0]}
 
     def rebuilt(heading: str, image: int, smallest: bool) -> Shelf:
+        counts = sorted({max(1, round(pca.rank_ * share)) for share in (_SMALLEST if smallest else _LARGEST)})
         rows = {f"M = {count:,}": pca.reconstruct(values[[image]], count, smallest=smallest)[0] for count in counts}
         return shelf(study, heading, rows | {"original": values[image]})
 

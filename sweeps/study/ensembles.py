@@ -18,8 +18,10 @@ def committees(study: Study, results: Results) -> list[Block]:
     kinds, seeds = study.plan.ensembles, mistakes.all_seeds(results)
     single = rows_where(results, bagging=False, randomness=0.0)[:1]
     full = {kind: rows_where(results, members=MEMBERS, fusion="majority", **axes) for kind, axes in kinds.items()}
+    if not len(single) or not all(map(len, full.values())):
+        return ["Left out. Some training sets have too few components for these models."]
     blocks: list[Block] = [
-        "The models in this section were fixed before any result was seen, so no choice flatters their means. "
+        "The sizes in this section follow from the size of the data, and are not chosen by their results. "
         f"The single model is {describe(results.trials.configs[single[0]].params())}."
     ]
     for kind, axes in kinds.items():
@@ -52,8 +54,10 @@ def committees(study: Study, results: Results) -> list[Block]:
         Picture("fusion", f"The fusion rules, with {MEMBERS} members.", chart(*profile(results, "fusion", by_rule))),
         Listing("fusion-rules", "The fusion rules' means.", rules),
         Listing("single-against-ensemble", f"The single model against {MEMBERS} members, seed by seed.", by_seed),
-        mistakes.matrix(results, before, "members-confusion", "Before the committee: every member's every vote."),
-        *outcome(results, "ensemble", both),
+        mistakes.matrix(
+            results, before, "members-confusion", "Both kinds together, before the committee: every member's vote."
+        ),
+        *sorted(outcome(results, "ensemble", both), key=_shows_faces),  # the two matrices side by side
     ]
 
 
@@ -87,3 +91,7 @@ def randomness(study: Study, results: Results) -> list[Block]:
         ),
         Listing("best-randomness", "The best ratio for each size, with its uncorrected mean.", table),
     ]
+
+
+def _shows_faces(block: Block) -> bool:
+    return isinstance(block, Picture) and block.shows_faces

@@ -77,9 +77,7 @@ def discriminant_space(study: Study, results: Results, pca: PCA) -> list[Block]:
     sizes = sorted({*steps(pca.rank_ // 10, min(within, pca.rank_), 4), pca.rank_})
     ranks = np.array([scatter_ranks(faces.values[train], faces.codes[train], size) for size in sizes])
     table = {"m_pca": sizes, "rank of S_B": ranks[:, 0].tolist(), "rank of S_W": ranks[:, 1].tolist()}
-    caption = (
-        f"Ranks of the scatter matrices. Their bounds are c − 1 = {len(faces.people) - 1:,} and N − c = {within:,}."
-    )
+    caption = f"Ranks of the scatter matrices. Their bounds are c−1 = {len(faces.people) - 1:,} and N−c = {within:,}."
     return [*blocks, Listing("scatter-ranks", caption, table)]
 
 
@@ -113,7 +111,7 @@ def training_shares(study: Study) -> list[Block]:
     ]
     scale = Scale("each person's images used to train", names=[f"{share:.0%}" for share in TRAINING_SHARES.values()])
     table = {
-        "training share": list(shares),
+        "train": list(shares),
         "test images": list(tests),
         "model": [describe(config.params()) for config in configs],
         "accuracy": mean.tolist(),
@@ -128,14 +126,16 @@ def training_shares(study: Study) -> list[Block]:
 
 
 def outcome(results: Results, name: str, row: int | None = None) -> list[Block]:
-    """The confusion matrix, a success and a failure: of the winner, or of another row."""
+    """Successes and failures, the confusion matrix and its worst pairs: of the winner, or of another row."""
     row = int(results.ranking[0]) if row is None else row
     cells = results.trials.confusion(row, mistakes.all_seeds(results))
     caption = f"{describe(results.trials.configs[row].params())}, over all seeds."
-    blocks: list[Block] = [mistakes.matrix(results, cells, f"{name}-confusion", caption)]
-    if results.faces.image_shape is not None:
-        blocks.append(mistakes.examples(results, refit(results, row), f"{name}-examples", 2))
-    return blocks
+    has_images = results.faces.image_shape is not None
+    return [
+        *([mistakes.examples(results, refit(results, row), f"{name}-examples", 3)] if has_images else []),
+        mistakes.matrix(results, cells, f"{name}-confusion", caption),
+        mistakes.confused_pairs(results, cells, f"{name}-confused-pairs"),
+    ]
 
 
 def _along(results: Results, axis: str, name: str, caption: str, **fixed: int) -> Picture:

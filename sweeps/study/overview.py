@@ -79,7 +79,11 @@ def _accuracies(compared: dict[str, Results]) -> list[Block]:
         Curve("the winner's own mean", places + 0.12, np.array(table["uncorrected_accuracy"]), kind="points", colour=1),
     ]
     figure = chart(curves, Scale("sweep", names=list(compared)), size=(8.5, 3.2))
-    return [Picture("methods", "", figure), Listing("winners", "The winner of each sweep.", table)]
+    caption = "Each sweep's accuracy."
+    if blend := compared.get("blend"):
+        most = max(config.m_lda or 0 for config in blend.trials.configs)
+        caption += f" The blend is slow, and is given no more than {most} directions."
+    return [Picture("methods", caption, figure), Listing("winners", "The winner of each sweep.", table)]
 
 
 def _times(compared: dict[str, Results], routes: dict[str, components.Route]) -> list[Block]:
@@ -88,5 +92,5 @@ def _times(compared: dict[str, Results], routes: dict[str, components.Route]) ->
     table: Table = {"method": list(seconds), "timings": [len(own) for own in seconds.values()]}
     for column, statistic in (("best", np.min), ("worst", np.max), ("mean", np.mean)):
         table[f"{column}_seconds"] = [round(float(statistic(own)), 7) for own in seconds.values()]
-    caption = "Each sweep's winner, fitted and tested on one core, over the seeds. PCA alone may use every core."
+    caption = "On one core: each sweep's winner, fitted and tested on every seed, and one PCA by each route."
     return [Listing("times", caption, table)]

@@ -15,7 +15,7 @@ from tracking.results import Results
 SCALES = ["none", "pixel"]
 TRAINING_SHARES = {f"train-{percent}": percent / 100 for percent in (70, 80, 90)}
 MEMBERS = 30
-_MOST_BLEND_COMPONENTS, _MOST_BLEND_DIRECTIONS = 120, 20  # each direction is an optimisation of its own
+_MOST_BLEND_COMPONENTS, _MOST_BLEND_DIRECTIONS = 100, 12  # each direction is an optimisation of its own
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ class Plan:
                 }
             ],
             "blend": [
-                {"method": "blend", "scale": "pixel", "m_pca": blend_size, "blend": tenths}
-                | {"m_lda": sorted({max(1, blend_directions // part) for part in (4, 2, 1)})}
+                {"method": "blend", "scale": "pixel", "m_pca": blend_size, "blend": [0.0, 0.2, *tenths[4:]]}
+                | {"m_lda": sorted({max(1, blend_directions // part) for part in (3, 1)})}
             ],
             "ensembles": [
                 self.single,

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from facecore.analysis import PCA
 from facecore.data import Dataset
 from facecore.errors import InputError
 from facecore.protocol import Protocol
@@ -60,7 +61,10 @@ def run_study(
         workspace.sweep(name + suffix)
     protocol = {key: value for key, value in options.protocol().items() if key in options.model_fields_set}
     material = _material(faces, protocol)
-    study = Study(faces, material.protocol, Plan(material.limits("pixels")), {}, {})
+    # Repeated images lower the rank below its bound.
+    rank = PCA(1).fit(faces.values[material.protocol.split(0).train]).rank_
+    limits = material.limits("pixels")
+    study = Study(faces, material.protocol, Plan(limits._replace(rank=min(rank, limits.rank))), {}, {})
     wanted = {part: (protocol, spaces) for part, spaces in study.plan.spaces().items()}
     for part, share in TRAINING_SHARES.items():
         wanted[part] = {"train": share, "holdout": options.holdout}, _WITH_DEFAULTS

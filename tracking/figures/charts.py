@@ -53,7 +53,8 @@ def chart(curves: Sequence[Curve], x: Scale, y: Scale = ACCURACY, size: tuple[fl
     top = 0.12 + 0.19 * math.ceil(len(named) / columns)
     slanted = 0 < len(x.names) <= 8 and max(map(len, x.names)) * len(x.names) * _LETTER > size[0] - 0.85
     bottom = 0.48 + 0.32 * slanted
-    axes = add_axes(figure, 0.65, bottom, size[0] - 0.85, size[1] - bottom - top)
+    left = 0.62 if y.kind == "percent" else 0.78
+    axes = add_axes(figure, left, bottom, size[0] - left - 0.2, size[1] - bottom - top)
     handles = [_draw(axes, curve, y.kind == "percent") for curve in curves]
     _mark(axes.xaxis, x, round(size[0] * 1.4), slanted)
     _mark(axes.yaxis, y, 6)
@@ -77,8 +78,8 @@ def heat_map(surface: Surface) -> Figure:
     figure, values = Figure(HALF), surface.accuracy
     left = 0.45 + _LETTER * max(2, *map(len, surface.y.names))
     axes = add_axes(figure, left, 0.48, 4.25 - left, 2.6)
-    # The worst tenth would take most of the colours, and the question is where the top lies.
-    low, high = np.nanquantile(values, [0.1 if np.isfinite(values).sum() > 30 else 0, 1])
+    # The worst fifth would take most of the colours, and the question is where the top lies.
+    low, high = np.nanquantile(values, [0.2 if np.isfinite(values).sum() > 30 else 0, 1])
     low = min(low, high - 0.005)
     image = axes.imshow(values, "viridis", vmin=low, vmax=high, origin="lower", aspect="auto", interpolation="none")
     _draw(axes, Curve("", np.array(surface.best[:1]), np.array(surface.best[1:]), kind="star"))
@@ -115,7 +116,8 @@ def clusters(points: Floats, person: Integers, names: Sequence[Any], axis: str) 
             _draw(axes, Curve("", own[:, across], own[:, up], kind="points", colour=number))
         _mark(axes.xaxis, Scale(f"{axis} {across + 1}"), 5)
         _mark(axes.yaxis, Scale(f"{axis} {up + 1}"), 5)
-    figure.legend(axes.lines, [fitted(name, 12) for name in names], loc="upper center", ncols=len(names))
+    labels = [fitted(name if isinstance(name, str) else f"person {name}", 14) for name in names]
+    figure.legend(axes.lines, labels, loc="upper center", ncols=len(names), handletextpad=0, columnspacing=1)
     return figure
 
 

@@ -37,7 +37,7 @@ def close_up(results: Results, cells: Cells) -> list[Block]:
     return [Picture("confusion-close-up", caption, confusion_matrix(cells, people, among))]
 
 
-def confused_pairs(results: Results, cells: Cells) -> Block:
+def confused_pairs(results: Results, cells: Cells, name: str = "confused-pairs") -> Block:
     people = results.manifest.people
     true, named, counts = (part[:_PAIRS] for part in _worst_first(cells, len(people)))
     if not len(true):
@@ -49,7 +49,7 @@ def confused_pairs(results: Results, cells: Cells) -> Block:
         "times": counts.tolist(),
         "share of their tests": (counts / tests[true]).tolist(),
     }
-    return Listing("confused-pairs", "The most confused pairs.", table)
+    return Listing(name, "The most confused pairs, over all seeds.", table)
 
 
 def match_curve(results: Results, found: Refit) -> Picture:
