@@ -140,6 +140,7 @@ class _Run:
                     loop = SearchLoop(
                         sweep.spec.search, sweep.spaces[0], self._history, evaluation, sweep.folder.search
                     )
+                    writer.before_plan = loop.save
                     loop.run(console.say)
             finally:
                 writer.flush()

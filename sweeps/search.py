@@ -22,7 +22,6 @@ from tracking.store.trials import DONE, IMPOSSIBLE
 from tracking.store.workspace import SweepFolder
 
 DEFAULT_TRIALS = 200
-_SAVE_SECONDS = 0.5
 
 
 def budget_of(search: Search) -> int | None:
@@ -54,7 +53,7 @@ class SearchLoop:
         self._budget = budget_of(search)
         self._spent = self._taken = 0  # configurations that count against the budget, and rows of the plan
         self._early_scores: list[float] = []
-        self._started = self._saved = time.monotonic()
+        self._started = time.monotonic()
         self._seconds_before = history.seconds
 
     def run(self, notify: Callable[[str], None]) -> None:
@@ -77,10 +76,8 @@ class SearchLoop:
                     break
                 if not self._run_round([place for place, _ in recorded[number]]):
                     break
-                if time.monotonic() - self._saved > _SAVE_SECONDS:
-                    self._save()
         finally:
-            self._save()
+            self.save()
 
     def _run_round(self, places: list[int]) -> bool:
         """Returns whether the whole round was evaluated and told."""
@@ -137,8 +134,7 @@ class SearchLoop:
             left.append(int(self._spent * (self._search.seconds / self._seconds() - 1)))
         return max(0, min(left)) / self._search.batch
 
-    def _save(self) -> None:
+    def save(self) -> None:
         if self._evaluation.computed:
             self._history.seconds = self._seconds()
         self._history.save(self._path)
-        self._saved = time.monotonic()

@@ -19,3 +19,22 @@ def public_data():
     if not folder:
         pytest.skip("FACESWEEP_TEST_DATA does not name the folder of public face sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def small():
+    from tests.commands import small_faces
+
+    return small_faces()
+
+
+@pytest.fixture
+def sweep(small, tmp_path):
+    """Runs a small sweep in this test's workspace: by default in-process, unlogged and without a report."""
+    import sweeps
+
+    def run(*overrides, spec=None, **options):
+        defaults = {"data": small, "dir": tmp_path, "workers": 0, "tracking": False, "quiet": True}
+        return sweeps.run(spec or {}, ["split_seed=0:2", "run.report=false", *overrides], **defaults | options)
+
+    return run

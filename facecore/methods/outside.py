@@ -1,6 +1,7 @@
 """Any scikit-learn classifier, named as package.module:Class, on the shared PCA projection."""
 
 import importlib
+import inspect
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -69,9 +70,10 @@ class Outside(Method):
             classes = [key for key, value in vars(module).items() if isinstance(value, type)]
             raise InputError(f"method = {name!r}: there is no such class. {nearest_name(class_name, classes)}")
         self._class = getattr(module, class_name)
-        if not all(hasattr(self._class, part) for part in ("fit", "predict", "_get_param_names")):
-            raise InputError(f"method = {name!r} is no scikit-learn classifier. Derive it from BaseEstimator.")
-        self._parameters: list[str] = self._class._get_param_names()
+        if not all(hasattr(self._class, part) for part in ("fit", "predict")):
+            raise InputError(f"method = {name!r} is no classifier. Name a class with fit and predict.")
+        arguments = inspect.signature(self._class).parameters.values()
+        self._parameters = [own.name for own in arguments if own.kind not in (own.VAR_KEYWORD, own.VAR_POSITIONAL)]
         self.own_axes = tuple(axis for axis in self._parameters if axis not in _SHARED_AXES)
         self.axes = ("m_pca", "skip", *self.own_axes)
 

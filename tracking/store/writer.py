@@ -1,7 +1,7 @@
 """The one writer of a sweep's folder."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
@@ -74,6 +74,7 @@ class Writer:
         self._waiting: list[Batch] = []
         self._flushed = time.monotonic()
         self._saved_plan: tuple[int, int] | None = None
+        self.before_plan: Callable[[], None] = lambda: None  # saves what the plan is derived from
         self._save_plan()
         manifest.save(folder.manifest)
 
@@ -98,6 +99,7 @@ class Writer:
     def _save_plan(self) -> None:
         extent = len(self.plan.configs), len(self.plan.pruned)
         if extent != self._saved_plan:
+            self.before_plan()
             self.plan.save(self.folder.plan)
             self._saved_plan = extent
 

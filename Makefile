@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# pip compiles the libraries' bytecode; without it, imports and Ray's start take twice as long.
+INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint bench
+
+demo: .venv/.user
+	$(BIN)/facesweep run
+
+test: .venv/.dev
+	$(BIN)/pytest $(TESTS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks $(ROWS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.user: EXTRAS :=
+.venv/.dev: EXTRAS := [dev]
+.venv/.bench: EXTRAS := [dev,bench]
+.venv/.user .venv/.dev .venv/.bench: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.$(EXTRAS)'
+	$(BIN)/python -m compileall -q facecore tracking sweeps
+	touch $@
