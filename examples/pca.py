@@ -52,7 +52,7 @@ def digits(panel: SubFigure) -> None:
     for count, version in zip(counts, versions, strict=True):
         share, error = pca.explained_variance_ratio_[:count].sum(), np.mean((version - rows) ** 2)
         print(f"{count:2} components: {share:.1%} of the variance, mean squared error {error:.2f}")
-    sheet = np.block([[row.reshape(8, 8) for row in version[:10]] for version in [*versions, rows]])
+    sheet = np.block([[np.pad(row.reshape(8, 8), 1) for row in version[:10]] for version in [*versions, rows]])
     rebuilt.imshow(sheet, cmap="gray_r", vmin=0, vmax=16, extent=(-0.5, 9.5, len(counts) + 0.5, -0.5))
     rebuilt.set_yticks(range(len(counts) + 1), [*map(str, counts), "original"])
     rebuilt.set(title="Rebuilt from a few components", xticks=range(10), xlabel="digit", ylabel="components")
@@ -61,9 +61,9 @@ def digits(panel: SubFigure) -> None:
 @styled()
 def main(folder: Path) -> None:
     figure = Figure((10, 7.5), layout="constrained")
-    upper, lower = figure.subfigures(2, 1)
-    gaussian(upper)
-    digits(lower)
+    rows = figure.add_gridspec(2, 1)
+    gaussian(figure.add_subfigure(rows[0]))
+    digits(figure.add_subfigure(rows[1]))
     folder.mkdir(parents=True, exist_ok=True)
     figure.savefig(folder / "pca.png", dpi=130)
     print(f"Figure: {folder / 'pca.png'}")

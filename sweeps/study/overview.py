@@ -82,7 +82,8 @@ def _accuracies(compared: dict[str, Results]) -> list[Block]:
     caption = "Each sweep's accuracy."
     if blend := compared.get("blend"):
         most = max(config.m_lda or 0 for config in blend.trials.configs)
-        caption += f" The blend is slow, and is given no more than {most} directions."
+        if most < blend.trials.people - 1:
+            caption += f" The blend is slow, so it stops at m_lda = {most}."
     return [Picture("methods", caption, figure), Listing("winners", "The winner of each sweep.", table)]
 
 

@@ -80,7 +80,7 @@ def heat_map(surface: Surface) -> Figure:
     axes = add_axes(figure, left, 0.48, 4.25 - left, 2.6)
     # The worst fifth would take most of the colours, and the question is where the top lies.
     low, high = np.nanquantile(values, [0.2 if np.isfinite(values).sum() > 30 else 0, 1])
-    low = min(low, high - 0.005)
+    low = min(low, high - 0.02)  # or a difference of one image would span all the colours
     image = axes.imshow(values, "viridis", vmin=low, vmax=high, origin="lower", aspect="auto", interpolation="none")
     _draw(axes, Curve("", np.array(surface.best[:1]), np.array(surface.best[1:]), kind="star"))
     _mark(axes.xaxis, surface.x, min(11, int((4.25 - left) / _LETTER / (2 + max(map(len, surface.x.names))))))
@@ -124,12 +124,13 @@ def clusters(points: Floats, person: Integers, names: Sequence[Any], axis: str) 
 def _draw(axes: Axes, curve: Curve, is_share: bool = False) -> Any:
     colour, marker = COLOURS[curve.colour % len(COLOURS)], MARKERS[curve.colour % len(MARKERS)]
     few, many = len(curve.x) <= _MOST_MARKED, len(curve.x) > _MOST_VECTOR_DOTS
+    dot = np.interp(len(curve.x), [50, 500, 5000], [4.5, 3, 1.5])
     looks: dict[str, dict[str, Any]] = {
         "line": {"marker": marker if few else ""},
         "dashed": {"linestyle": "--", "linewidth": 1.2},
-        "steps": {"drawstyle": "steps-post"},
+        "steps": {"drawstyle": "steps-post", "marker": marker if few else ""},
         "points": {"linestyle": "", "marker": marker, "markersize": 5 if few else 3.5},
-        "cloud": {"linestyle": "", "marker": "o", "color": GREY, "markersize": 2.5, "mew": 0, "rasterized": many},
+        "cloud": {"linestyle": "", "marker": "o", "color": GREY, "markersize": dot, "mew": 0, "rasterized": many},
         "star": {"linestyle": "", "marker": "*", "markersize": 11, "color": "white", "mec": INK, "clip_on": False},
     }
     if curve.spread is not None and curve.spread.any():
@@ -149,8 +150,7 @@ def _mark(axis: Axis, scale: Scale, most: int, slanted: bool = False) -> None:
     """Label an axis, with about `most` ticks at most."""
     axis.set_label_text(fitted(scale.label, 60))
     if scale.names:
-        step = 1 if slanted else math.ceil(len(scale.names) / max(most, 2))
-        places = range(len(scale.names) - 1, -1, -step)  # from the end, where "all" stands
+        places = _named_places(scale.names, 1 if slanted else math.ceil(len(scale.names) / max(most, 2)))
         slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         axis.set_ticks(places, [scale.names[place] for place in places], **slant)
         return
@@ -167,8 +167,18 @@ def _mark(axis: Axis, scale: Scale, most: int, slanted: bool = False) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: _number(factor * value)))
 
 
+def _named_places(names: Sequence[str], least_step: int) -> range:
+    """Evenly spaced, and on round numbers where there is a choice. A last name such as "all" is kept."""
+    last = len(names) - 1
+    steps = range(least_step, 2 * least_step)
+    choices = [range(last - back, -1, -step) for step in steps for back in range(step if names[last].isdigit() else 1)]
+    return max(
+        choices, key=lambda places: len(places) > 2 and all(names[place].endswith(("0", "5")) for place in places)
+    )
+
+
 def _number(value: float) -> str:
-    if not value or 1e-3 <= abs(value) < 1e5:
+    if not value or 1e-3 <= abs(value) < 1e6:
         return f"{value + 0.0:,.6g}".replace("-", "−")
     digits, _, power = f"{value:.2e}".partition("e")
     return f"{float(digits):g}e{int(power)}".replace("-", "−")

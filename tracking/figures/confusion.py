@@ -85,8 +85,10 @@ def _frame(people: Sequence[Any], headroom: float) -> tuple[Figure, Axes]:
     step = 1 if len(people) <= MOST_NAMED else -(-len(people) // 25)
     names = {place: fitted(people[place], 16) for place in range(0, len(people), step)}
     size = min(8.0, 250 / len(names))
-    margin = 0.32 + size / 105 * max(map(len, names.values()))
+    longest = size / 105 * max(map(len, names.values()))  # in inches
+    margin = 0.32 + longest
     side = _WIDTH - margin - 0.85
+    turn = 0 if (longest + 0.05) * len(names) < side else 90
     figure = Figure((_WIDTH, margin + side + headroom))
     axes = add_axes(figure, margin, margin, side, side)
     axes.set(xlim=(-0.5, len(people) - 0.5), ylim=(len(people) - 0.5, -0.5))
@@ -94,7 +96,7 @@ def _frame(people: Sequence[Any], headroom: float) -> tuple[Figure, Axes]:
     for place, name in names.items():
         along = (place + 0.5) / len(people)
         axes.text(-0.01, 1 - along, name, size=size, ha="right", va="center", transform=axes.transAxes)
-        axes.text(along, -0.01, name, size=size, ha="center", va="top", rotation=90, transform=axes.transAxes)
+        axes.text(along, -0.01, name, size=size, ha="center", va="top", rotation=turn, transform=axes.transAxes)
     edge = (0.14 - margin) / side
     axes.text(edge, 0.5, "true person", ha="center", va="center", rotation=90, transform=axes.transAxes)
     axes.text(0.5, edge, "named as", ha="center", va="center", transform=axes.transAxes)

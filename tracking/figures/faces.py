@@ -13,7 +13,7 @@ from facecore.data import Dataset
 from tracking.figures.canvas import fitted, save, styled
 
 _DOTS_AN_INCH = 100
-_SIDE, _GAP, _LINE, _HEADING = 96, 14, 14, 24  # in dots
+_SIDE, _SIDE_IN_A_GROUP, _GAP, _LINE, _HEADING = 96, 76, 14, 14, 24  # in dots
 _SHEET_PEOPLE, _SHEET_EACH = 60, 4
 
 
@@ -34,8 +34,9 @@ def face_grid(shelves: Sequence[Shelf], limits: tuple[float, float] | None, widt
     """Groups wrap at `width` inches. `limits` are black and white; None stretches each picture by itself."""
     groups = [group for shelf in shelves for group in shelf.groups]
     shape = groups[0].images[0].shape
-    tall, wide = (max(1, round(side * _SIDE / max(shape))) for side in shape)
-    across = max(70, (wide + 2) * max(len(group.images) for group in groups)) + _GAP
+    each = max(len(group.images) for group in groups)
+    tall, wide = (max(1, round(side * (_SIDE if each == 1 else _SIDE_IN_A_GROUP) / max(shape))) for side in shape)
+    across = max(70, (wide + 2) * each) + _GAP
     down = tall + _LINE * max(len(group.caption) for group in groups) + _GAP
     columns = min(max(len(shelf.groups) for shelf in shelves), max(1, int(width * _DOTS_AN_INCH) // across))
     heights = [_HEADING * bool(shelf.heading) + down * math.ceil(len(shelf.groups) / columns) for shelf in shelves]
@@ -72,7 +73,7 @@ def contact_sheet(faces: Dataset) -> bytes:
         groups.append(Group(images, [f"{faces.people[person]} ({len(own):,})"]))
     whom = f"{len(groups)} of {len(faces.people):,}" if len(groups) < len(faces.people) else len(groups)
     shelves = [Shelf(f"{fitted(faces.name, 60)}: {whom} people, each with their number of images", groups)]
-    return save(face_grid(shelves, grey_limits(shelves), width=16.5), "png")
+    return save(face_grid(shelves, grey_limits(shelves), width=13.5), "png")
 
 
 def spread_over(items: Array, most: int) -> Array:

@@ -64,7 +64,9 @@ def levels_of(results: Results, rows: Integers, axis: str) -> Levels:
         return Levels(rows, level, level.astype(np.float64), Scale(axis, names=names), names, len(numbers) > 1)
     x, low, high = np.array(values, np.float64), numbers[0], numbers[-1]
     is_whole = all(type(number) is int for number in numbers)
-    is_log = low > 0 and high >= 50 * low and numbers[(len(numbers) - 1) // 2] < high / 6
+    asked = [space.get(axis) for space in results.manifest.spec["space"]]
+    crowds_the_low_end = high >= 50 * low and numbers[(len(numbers) - 1) // 2] < high / 6
+    is_log = low > 0 and (crowds_the_low_end or any(isinstance(own, dict) and own.get("log") for own in asked))
     if results.is_search and len(numbers) > _SEARCH_BINS * 3 // 2:
         edges = (np.geomspace if is_log else np.linspace)(low, high, 2 * _SEARCH_BINS + 1)
         level = np.searchsorted(edges[2:-1:2], x)

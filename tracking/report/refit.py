@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from facecore.arrays import Array, Floats, Integers
 from facecore.features import extract_features
@@ -14,6 +15,7 @@ from tracking.results import Results
 
 _FEWEST_TESTS = 10
 _STAND_IN_SHARE = 0.8
+_LARGE = 5_000_000  # values
 
 
 class Refit(NamedTuple):
@@ -56,7 +58,9 @@ def refit(results: Results, row: int, features: Array | None = None) -> Refit:
         where = f"the first fold of {where}"
     if features is None:
         features = extract_features(config.features, faces.values, faces.image_shape)
-    verdict = fit_model(Training(features, faces.codes, train, config.scale, seed), config).identify(features[test])
+    # MLflow's logger is busy meanwhile. On small matrices, threads that wait for a core cost more than they save.
+    with threadpool_limits(1 if features.size < _LARGE else None):
+        verdict = fit_model(Training(features, faces.codes, train, config.scale, seed), config).identify(features[test])
     truth = faces.codes[test]
     # What the sweep stored decides right and wrong: a user's classifier may not answer the same twice.
     named = trials.predictions[row, column, : len(test)] if is_stored else verdict.labels
