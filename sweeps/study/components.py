@@ -14,7 +14,8 @@ from tracking.figures.faces import Group, Shelf, face_grid
 from tracking.report.page import Block, Listing, Picture
 
 NO_PICTURES = "The data are plain vectors, so there are no pictures of {}."
-PICTURED = 10
+PICTURED = 9  # square faces that fit a row
+_EIGENVALUES = 10
 _LARGEST_MATRIX = 4096  # an eigenproblem of this size takes about a quarter of a minute
 # The shares of all components that faces are rebuilt from.
 _LARGEST, _SMALLEST = (0.01, 0.03, 0.07, 0.14, 0.28, 0.55, 0.83, 1), (0.14, 0.28, 0.55, 0.72, 0.86, 0.93, 0.99, 1)
@@ -92,7 +93,7 @@ def faces(study: Study, pca: PCA) -> list[Block]:
     smallest = [rebuilt("", subjects["A training image"], True)]
     which = "two seeds' training sets" if len(means) > 1 else "the training set, which no seed changes"
     drawings = {
-        "mean-faces": (f"The mean face of {which}.", face_grid([shelf(study, "", means)], limits)),
+        "mean-faces": (f"The mean face of {which}.", face_grid([shelf(study, "", means)], None)),
         "eigenfaces": (
             "The first eigenfaces, with their shares of the variance.",
             face_grid([shelf(study, "", eigenfaces)], None),
@@ -118,7 +119,7 @@ def _both_routes(routes: dict[str, Route]) -> Block:
             f"Only the {next(iter(routes))} route to the eigenvalues is taken: the other matrix would have "
             f"more than {_LARGEST_MATRIX:,} rows."
         )
-    count = min(PICTURED, *(route.pca.rank_ for route in routes.values()))
+    count = min(_EIGENVALUES, *(route.pca.rank_ for route in routes.values()))
     small, large = (route.pca.eigenvalues_[:count] for route in routes.values())
     table = {"component": list(range(1, count + 1))}
     table |= {f"by {name}": route.pca.eigenvalues_[:count].tolist() for name, route in routes.items()}

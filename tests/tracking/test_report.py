@@ -117,8 +117,8 @@ def test_names_stay_text(report, small, capfd):
 
 def test_failed_trials_are_listed_beside_an_outside_classifiers_own_axes(report, tmp_path):
     (tmp_path / "mood").write_text("fail")
-    page = report(f"method={MOODY}", "n_neighbors=1,3,5", "power=1,2", f"mood={tmp_path / 'mood'}")
-    assert parts(page) >= {"along-n_neighbors", "along-power", "heat-map", "failures"}
+    page = report(f"method={MOODY}", "n_neighbors=1,3,5", "m_pca=10,20", f"mood={tmp_path / 'mood'}")
+    assert parts(page) >= {"along-n_neighbors", "along-m_pca", "heat-map", "failures"}
     assert "6 trials" in page
     assert "not today" in page
 

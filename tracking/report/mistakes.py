@@ -79,6 +79,7 @@ def examples(results: Results, found: Refit, name: str, most: int) -> Block:
     if not shelves:
         return "Fitted again, the classifier gave other answers than in the sweep, so no faces are shown."
     caption = f"Each test image (left) beside the nearest training image of the person named, on {found.where}."
+    caption += " All share one grey scale."
     caption += " It made no mistake there." if (found.named == found.truth).all() else ""
     return Picture(name, caption, face_grid(shelves, grey_limits(shelves), width=5.2), shows_faces=True)
 
