@@ -16,17 +16,20 @@ def _running_products(left: Floats, right: Floats, stops: list[int]) -> Iterator
     """left[:stop]ᵀ · right[:stop] for each stop."""
     total = left[: stops[0]].T @ right[: stops[0]]
     yield total
-    step = np.empty_like(total)
-    for start, stop in pairwise(stops):
-        total += np.dot(left[start:stop].T, right[start:stop], out=step)
-        yield total
+    if len(stops) > 1:
+        from scipy.linalg.blas import dgemm
+
+        for start, stop in pairwise(stops):
+            # BLAS adds the product in place, three times as fast as NumPy makes it and then adds it.
+            yield dgemm(1.0, right[start:stop].T, left[start:stop].T, 1.0, total.T, trans_b=True, overwrite_c=True).T
 
 
 def _squared_lengths(points: Floats, sizes: Integers) -> Floats:
     """(sizes, points): the squared length that each size adds."""
     if len(sizes) == 1:
         return np.einsum("ij,ij->j", points, points)[None]  # type: ignore[no-any-return]
-    return np.add.reduceat(points * points, np.r_[0, sizes[:-1]], axis=0)
+    squares = points * points
+    return squares if len(sizes) == len(points) else np.add.reduceat(squares, np.r_[0, sizes[:-1]], axis=0)
 
 
 class Euclidean:
@@ -36,20 +39,19 @@ class Euclidean:
         # Each run of coordinates is followed by its squared lengths, so that a step is one matrix product.
         ends = sizes + np.arange(len(sizes))
         self._stops: list[int] = (ends + 1).tolist()
-        self._is_coordinate = np.ones(self._stops[-1], bool)
-        self._is_coordinate[ends] = False
+        self._coordinates = slice(-1) if len(sizes) == 1 else np.delete(np.arange(self._stops[-1]), ends)
         self._gallery = np.empty((self._stops[-1], gallery.shape[1]))
-        self._gallery[self._is_coordinate] = gallery
+        self._gallery[self._coordinates] = gallery
         self._gallery[ends] = _squared_lengths(gallery, sizes)
 
     def scores(self, queries: Floats) -> Iterator[Floats]:
         padded = np.ones((len(self._gallery), queries.shape[1]))
-        padded[self._is_coordinate] = -2 * queries
+        padded[self._coordinates] = -2 * queries
         return _running_products(padded, self._gallery, self._stops)
 
     def squared_distances(self, scores: Floats, queries: Floats) -> Floats:
-        """Undo the shortcuts in scores of the largest size."""
-        return scores + np.einsum("ij,ij->j", queries, queries)[:, None]  # type: ignore[no-any-return]
+        """Undo the shortcuts in scores (rows, queries) of the largest size."""
+        return scores + np.einsum("ij,ij->j", queries, queries)  # type: ignore[no-any-return]
 
 
 class Mahalanobis(Euclidean):
@@ -94,7 +96,7 @@ class Cosine:
     def squared_distances(self, scores: Floats, queries: Floats) -> Floats:
         """The squared chord between the unit vectors."""
         lengths: Floats = np.sqrt(np.einsum("ij,ij->j", queries, queries) + 1e-300)
-        return 2 + 2 * scores / lengths[:, None]
+        return 2 + 2 * scores / lengths
 
 
 class Manhattan:

@@ -19,25 +19,25 @@ class Ballot(NamedTuple):
 
     choice: Integers  # (n,) the person that it names
     neighbors: Integers  # (k, n) the people of the nearest training images
-    closeness: Floats  # (n, people) confidence from distance; rows sum to 1
+    closeness: Floats  # (people, n) confidence from distance; columns sum to 1
 
     def confidence(self, source: str | None) -> Floats:
         if source == "distance":
             return self.closeness
         voters = self.neighbors if source == "votes" else self.choice[None]
-        shares, images = np.zeros_like(self.closeness), np.arange(len(self.choice))
+        shares, images = np.zeros(self.closeness.shape), np.arange(len(self.choice))
         for voter in voters:
-            shares[images, voter] += 1 / len(voters)
+            shares[voter, images] += 1 / len(voters)
         return shares
 
 
 def closeness(squared_distances: Floats) -> Floats:
-    """Confidences ∝ distance⁻⁸, from each person's squared distance (n, people). They have no unit."""
-    floored = np.maximum(squared_distances, 1e-12 * squared_distances.max(axis=1, keepdims=True) + 1e-300)
-    weights: Floats = floored.min(axis=1, keepdims=True) / floored
+    """Confidences ∝ distance⁻⁸, from each person's squared distance (people, n). They have no unit."""
+    floored = np.maximum(squared_distances, 1e-12 * squared_distances.max(axis=0) + 1e-300)
+    weights: Floats = floored.min(axis=0) / floored
     weights *= weights
     weights *= weights
-    weights /= weights.sum(axis=1, keepdims=True)
+    weights /= weights.sum(axis=0)
     return weights
 
 
@@ -79,13 +79,12 @@ class Committee:
     def verdict(self, rule: Rule) -> Integers:
         """The best person for each image. A tie goes to the closest of the tied."""
         total = self._totals[rule]
-        best = np.take_along_axis(total, total.argmax(axis=1)[:, None], axis=1)
-        winners: Integers = (self._totals[_CLOSEST] * (total >= best - _TIE)).argmax(axis=1)
+        winners: Integers = (self._totals[_CLOSEST] * (total >= total.max(axis=0) - _TIE)).argmax(axis=0)
         return winners
 
     def ranking(self, rule: Rule) -> Integers:
         """(n, people): everyone, from the likeliest down."""
-        return np.lexsort((-self._totals[_CLOSEST], -self._totals[rule].round(9)), axis=1)
+        return np.lexsort((-self._totals[_CLOSEST], -self._totals[rule].round(9)), axis=0).T
 
     @property
     def closeness(self) -> Floats:

@@ -57,7 +57,7 @@ class Model:
         committee = self._committee(inputs)
         person = committee.verdict(self._rule)
         place = self.reference.closest_image(self.members[0].points(inputs), person, self._metric)
-        confidence = committee.closeness[np.arange(len(person)), person]
+        confidence = committee.closeness[person, np.arange(len(person))]
         return Verdict(self.labels[person], confidence, self.labels[committee.ranking(self._rule)], self.images[place])
 
     def arrays(self) -> dict[str, Array]:

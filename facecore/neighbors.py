@@ -79,11 +79,11 @@ class Gallery:
         queries = queries[:size]
         measure = METRICS[metric](self.points[:size], np.array([size]))
         found = np.empty((k, queries.shape[1]), np.intp)
-        by_person = np.empty((queries.shape[1], len(self.roster.counts)))
+        by_person = np.empty((len(self.roster.counts), queries.shape[1]))
         for block in self._blocks(queries, least=256):
             scores = next(measure.scores(queries[:, block]))
             nearest(scores, found[:, block])
-            by_person[block] = self.roster.reduce(np.minimum, scores)
+            by_person[:, block] = self.roster.reduce(np.minimum, scores).T
         neighbors = self.roster.person[found]
         choice = vote(neighbors, np.array([k]))[0] if k > 2 else neighbors[0]
         return Ballot(choice, neighbors, closeness(measure.squared_distances(by_person, queries)))

@@ -1,10 +1,11 @@
 """A scaled training set, and the PCAs made from it."""
 
+from functools import lru_cache
 from time import perf_counter
 
 import numpy as np
 
-from facecore.arrays import Array, Floats, Integers
+from facecore.arrays import Array, Integers
 from facecore.pca import Coordinates, Table
 from facecore.roster import arrange
 from facecore.scaling import fit_scaler
@@ -37,9 +38,14 @@ class Training:
         generator = np.random.default_rng([self.seed, member, 0])
         return self.roster.place(person, generator.integers(self.roster.counts[person]))
 
-    def shuffle_keys(self, member: int, components: int) -> Floats:
-        """A member's random order of preference among the components."""
-        return np.random.default_rng([self.seed, member, 1]).random(components)
+    def preference(self, member: int, components: int) -> Integers:
+        """The components in a member's random order."""
+        return _random_order(self.seed, member, components)
+
+
+@lru_cache(maxsize=1024)
+def _random_order(seed: int, member: int, components: int) -> Integers:
+    return np.argsort(np.random.default_rng([seed, member, 1]).random(components))
 
 
 class Decomposition:

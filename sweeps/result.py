@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facecore.errors import InputError
-from facecore.recognizer import Recognizer
+from sweeps.console import Console
 from sweeps.history import finished_study
 from tracking import DEFAULT_WORKSPACE
 from tracking.results import Results
@@ -17,6 +17,8 @@ from tracking.tables import Table, configurations_table, trials_table
 if TYPE_CHECKING:
     import optuna
     import pandas as pd
+
+    from facecore.recognizer import Recognizer
 
 
 class SweepResult:
@@ -54,7 +56,7 @@ class SweepResult:
         return int((self.results.trials.state == FAILED).sum())
 
     @cached_property
-    def model(self) -> Recognizer:
+    def model(self) -> "Recognizer":
         """The winner, refitted on all the images."""
         return open_model(self.results.folder.model)
 
@@ -73,13 +75,13 @@ def load(name: str | None = None, dir: Path | str = DEFAULT_WORKSPACE) -> SweepR
     """Reopen a sweep; without a name, the one that was run last."""
     results = Results.open(Workspace(dir).find(name))
     if results.damaged:
-        from sweeps.console import Console
-
         Console().warn(f"{results.damaged[0]} is damaged, so trials are missing. Run the sweep again to compute them.")
     return SweepResult(results)
 
 
-def open_model(path: Path) -> Recognizer:
+def open_model(path: Path) -> "Recognizer":
+    from facecore.recognizer import Recognizer
+
     if not path.exists():
         raise InputError(f"The sweep {path.parent.name!r} has saved no model. Run it again, to its end.")
     return Recognizer.open(path)

@@ -83,7 +83,9 @@ class _Run:
             writer = Writer(folder, manifest, plan, sweep.material.faces)
             export = None
             if self._uri is not None:
-                export = stack.enter_context(closing(BackgroundExport(folder, self._uri, sweep.spec.tracking.faces)))
+                is_computed = not sweep.is_search and bool(np.isin(writer.trials.state, (DONE, IMPOSSIBLE)).all())
+                export = BackgroundExport(folder, self._uri, sweep.spec.tracking.faces, is_computed)
+                stack.callback(export.close)
             results = Results(folder, manifest, plan, writer.trials)
             try:
                 computed = self._compute(writer, export)

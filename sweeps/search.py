@@ -35,6 +35,8 @@ def open_history(folder: SweepFolder, search: Search, space: Space) -> History:
     identity = json.loads(json.dumps({"method": space.methods} | axes | settings))
     with suppress(DamagedError, KeyError, TypeError):  # the same seed asks the same again
         history = History.open(folder.search)
+        if not folder.batch_files():  # it never got going, so there is nothing to keep to
+            return History(identity)
         if changed := [key for key in identity | history.identity if identity.get(key) != history.identity.get(key)]:
             raise InputError(
                 f"The search {folder.name!r} was begun with another {changed[0]}, and only its budget and split "

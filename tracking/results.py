@@ -37,7 +37,7 @@ class Results:
 
     def catch_up(self) -> None:
         """Read what has been stored since."""
-        new = sorted(set(self.folder.batches.glob("*.npz")) - self._read)
+        new = [path for path in self.folder.batch_files() if path not in self._read]
         if not self.plan.configs or self.is_search:
             self.plan = Plan.open(self.folder.plan)
             self.trials.extend(self.plan.configs[len(self.trials.configs) :])
@@ -46,7 +46,7 @@ class Results:
 
     @property
     def is_search(self) -> bool:
-        return bool(self.manifest.spec["search"]["sampler"] != "grid")
+        return self.manifest.is_search
 
     @property
     def second_objective(self) -> str | None:

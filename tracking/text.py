@@ -19,15 +19,16 @@ _USUAL = {
     "bagging": False,
     "confidence": "distance",
 }
+_AS_JSON = {list, dict}
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 
 
 def value_text(value: Any) -> str:
     """A value as a spec would write it."""
-    if isinstance(value, bool):
+    if type(value) is bool:
         return "true" if value else "false"
-    return json.dumps(value) if isinstance(value, list | dict) else str(value)
+    return json.dumps(value) if type(value) in _AS_JSON else str(value)
 
 
 def short_text(value: Any) -> str:

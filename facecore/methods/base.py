@@ -99,6 +99,6 @@ def choose_components(training: Training, rank: int, config: Configuration, memb
     chosen = np.arange(skip, skip + count)
     if drawn:
         first = skip + count - drawn
-        keys = training.shuffle_keys(member, rank)[first:]
-        chosen[-drawn:] = first + np.sort(np.argsort(keys)[:drawn])
+        order = training.preference(member, rank)
+        chosen[-drawn:] = np.sort(order[order >= first][:drawn])
     return chosen

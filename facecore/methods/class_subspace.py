@@ -36,7 +36,7 @@ class PersonalSubspaces:
     def ballot(self, queries: Floats, size: int, k: int, metric: str) -> Ballot:
         *_, errors = self._errors(queries, size)
         choice = errors.argmin(axis=0)
-        return Ballot(choice, choice[None], closeness(errors.T))
+        return Ballot(choice, choice[None], closeness(errors))
 
     def arrays(self) -> dict[str, Array]:
         return {"means": self.means, "axes": self.axes}

@@ -42,7 +42,7 @@ class FittedClassifier:
             margins = np.c_[-margins, margins] if margins.ndim == 1 else margins
             if margins.shape == confidence.shape:  # one-against-one margins are not per person
                 confidence = softmax(margins, axis=1)
-        return Ballot(choice, choice[None], confidence)
+        return Ballot(choice, choice[None], confidence.T)
 
     def arrays(self) -> dict[str, Array]:
         import skops.io

@@ -1,6 +1,7 @@
 """The `facesweep` command."""
 
 import errno
+import gc
 import os
 import signal
 import sys
@@ -20,6 +21,7 @@ def _stop(number: int, frame: object) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse_arguments(argv)
+    gc.set_threshold(100_000)  # imports and large grids make many objects and hardly any garbage
     handlers = {number: signal.signal(number, _stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         # Each command's module is imported only when it is asked for, which keeps the others quick.

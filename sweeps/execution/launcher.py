@@ -7,7 +7,7 @@ import shutil
 import socket
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -22,7 +22,11 @@ from facecore.errors import InputError
 # Socket paths hold 107 bytes, and Ray adds about 68 to its folder's.
 _LONGEST_FOLDER = 38
 _CONNECT_SECONDS = 5
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # or SIGTERM prints a native stack trace
+}
 _LOCAL = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # every port on loopback, on Linux too
     "OMP_NUM_THREADS": "1",
@@ -46,7 +50,7 @@ class RaySession:
         self._closing.set()
         self._thread.join(3 if self.started.done() else 0.1)
         if self._thread.is_alive():  # still starting, or stuck on a cluster that has gone
-            _kill(_own_ray_processes(str(os.getpid())))
+            _kill(_own_ray_processes())
 
     def _hold(self, address: str | None, cores: int, object_bytes: int) -> None:
         try:
@@ -67,7 +71,7 @@ class RaySession:
 def local_ray(cores: int, object_bytes: int) -> Iterator[None]:
     """A Ray that listens on loopback only and contacts nothing."""
     import ray
-    from ray._private import node, ray_constants, utils
+    from ray._private import node, ray_constants, services
 
     if (
         not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ)
@@ -88,7 +92,8 @@ def local_ray(cores: int, object_bytes: int) -> Iterator[None]:
                 # The others only cost time.
                 for helper in ("start_api_server", "start_monitor", "start_log_monitor"):
                     starting.enter_context(patch.object(node.Node, helper))
-                starting.enter_context(patch.object(utils, "get_dashboard_dependency_error", ImportError))
+                port = stack.enter_context(_closed_port())
+                starting.enter_context(patch.object(services, "start_ray_process", _without_agents(port)))
                 ray.init(
                     address="local",
                     num_cpus=cores,
@@ -105,18 +110,51 @@ def local_ray(cores: int, object_bytes: int) -> Iterator[None]:
             _kill_after_shutdown(ray)
 
 
+@contextmanager
+def _closed_port() -> Iterator[int]:
+    """A loopback port that refuses every connection, and that nobody else can take."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+def _without_agents(port: int) -> Callable[..., Any]:
+    """Ray's process starter, with the node's metrics agent and runtime-environment agent replaced by `cat`.
+
+    A local sweep needs neither. They take two of the three seconds of Ray's start, and outlive a killed driver
+    by a minute, where `cat` ends with the pipe from its parent. Given ports, the node does not wait for theirs.
+    """
+    from ray._private.services import start_ray_process
+
+    replaced = {f"--{agent}_agent_command": "sh -c cat" for agent in ("dashboard", "runtime_env")}
+    ports = ("metrics-agent-port", "metrics_export_port", "runtime_env_agent_port", "dashboard_agent_listen_port")
+    replaced |= {f"--{name}": str(port) for name in ports}
+
+    def start(command: list[str], kind: str, **options: Any) -> Any:
+        if kind == "raylet":
+            command = [word for word in command if word.partition("=")[0] not in replaced]
+            command += [f"{option}={value}" for option, value in replaced.items()]
+        return start_ray_process(command, kind, **options)
+
+    return start
+
+
 def _kill_after_shutdown(ray: Any) -> None:
-    processes = _own_ray_processes(str(os.getpid()))
-    ray.shutdown()
+    """Ray would wait a second for each of its processes to end by itself. They hold nothing worth keeping."""
+    from ray._private.node import Node
+
+    processes, kill_all = _own_ray_processes(), Node.kill_all_processes
+    with patch.object(Node, "kill_all_processes", lambda node, **_: kill_all(node, check_alive=False, wait=True)):
+        ray.shutdown()
     _kill(processes)
 
 
-def _own_ray_processes(pid: str) -> list[psutil.Process]:
+def _own_ray_processes() -> list[psutil.Process]:
     """Those whose command names our temporary folder, and their descendants, which rename themselves."""
     found = []
     for child in psutil.Process().children():
         with suppress(psutil.Error):
-            if any(f"/fs{pid}-" in argument for argument in child.cmdline()):
+            if any(f"/fs{os.getpid()}-" in argument for argument in child.cmdline()):
                 found += [child, *child.children(recursive=True)]
     return found
 

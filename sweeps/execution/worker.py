@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Hashable, Iterable, Sequence
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
@@ -42,8 +43,10 @@ class Worker:
         self._people = int(protocol.person.max()) + 1
         # Counting a huge entry as less than it is lets a fold and its PCA stay together.
         self._cache: LRUCache[Hashable, Any] = LRUCache(cache_bytes, lambda entry: min(entry.nbytes, cache_bytes // 2))
+        # SciPy and an outside classifier may each load a BLAS of their own, which must be limited too.
+        import_module("scipy.linalg.blas")
         for method in methods:
-            find_method(method)  # an outside classifier may load another BLAS, which must be limited too
+            find_method(method)
         # One thread: workers do not fight over cores, and rounding is the same wherever a task runs.
         self._limits = threadpool_limits(1)
 

@@ -65,7 +65,7 @@ def test_ensembles_equal_members_fitted_one_by_one(shape, bagging, randomness):
         assert np.array_equal(np.bincount(y[images]), np.bincount(y[train]))
         fixed = 8 - round(8 * randomness)
         rank = reference.principal_axes(X[images])[1].shape[1]
-        components = [*range(fixed), *(fixed + np.argsort(training.shuffle_keys(member, rank)[fixed:])[: 8 - fixed])]
+        components = [*range(fixed), *(own for own in training.preference(member, rank) if own >= fixed)][:8]
         gallery, queries = reference.project(
             X[images], y[images], X[test], "fisherfaces", m_lda=3, components=components
         )

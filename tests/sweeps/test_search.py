@@ -37,6 +37,7 @@ def test_a_small_space_is_used_up_without_repeats(sweep):
     assert len(result.configurations) == 2 + 3 + 3 + 3
     with pytest.raises(InputError, match="No configuration can exist"):
         sweep("m_lda=20:30", "search.sampler=tpe", name="none")
+    assert sweep("m_lda=2:3", "search.sampler=tpe", name="none").computed == 6
 
 
 def test_pruning_drops_the_poor_after_a_few_seeds(sweep):

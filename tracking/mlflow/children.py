@@ -31,14 +31,22 @@ class ConfusionCsv:
 
     def __init__(self, people: list[object]) -> None:
         self._names = np.array([f"{csv_field(person)},".encode() for person in people])
-        self._counts = np.array([b"0\n"])
+        self._counts = np.empty(0, "S1")
 
     def __call__(self, cells: Cells) -> bytes:
         if (most := int(cells.counts.max())) >= len(self._counts):
             self._counts = np.array([b"%d\n" % count for count in range(2 * most)])
-        true, predicted = np.divmod(cells.numbers, len(self._names))
-        lines = np.strings.add(np.strings.add(self._names[true], self._names[predicted]), self._counts[cells.counts])
-        return b"true,predicted,count\n" + lines.tobytes().replace(b"\0", b"")
+            self._line = np.dtype(
+                [("true", self._names.dtype), ("predicted", self._names.dtype), ("count", self._counts.dtype)]
+            )
+        lines = np.empty(len(cells.numbers), self._line)
+        true = cells.numbers // len(self._names)
+        lines["true"], lines["predicted"] = (
+            self._names.take(true),
+            self._names.take(cells.numbers - true * len(self._names)),
+        )
+        lines["count"] = self._counts.take(cells.counts)
+        return b"true,predicted,count\n" + lines.tobytes().translate(None, b"\0")
 
 
 class Children:
@@ -104,7 +112,7 @@ class Children:
             if child.outcome or child.key in logged:
                 tags[_OUTCOME_TAG] = child.outcome[:5000] or "done"
             started = now - int(1000 * (fit + predict) * len(child.columns))
-            texts = {axis: value_text(value)[:6000] for axis, value in params.items()}
+            texts = {axis: value if type(value) is str else value_text(value) for axis, value in params.items()}
             record = Record(child.key, child.revision, describe(params)[:250], started, now, texts, [], tags)
             records.append(record)
             if child.revision == "failed":

@@ -4,6 +4,7 @@ It is a process of its own so that logging uses another core, and so that a dead
 Its settings come in the environment, its orders on standard input; it reports as JSON lines on standard output.
 """
 
+import gc
 import json
 import os
 import queue
@@ -107,5 +108,6 @@ class Follower:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # nearly all that is allocated here is rows, without cycles
     Follower(json.loads(os.environ.pop("FACESWEEP_FOLLOW"))).run()
     os._exit(0)  # all is committed, and the driver is waiting

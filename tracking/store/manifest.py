@@ -28,6 +28,10 @@ class Manifest:
     state: Literal["running", "stopped", "finished"] = "running"
     wall_seconds: float = 0.0  # over all the commands that computed something
 
+    @property
+    def is_search(self) -> bool:
+        return bool(self.spec["search"]["sampler"] != "grid")
+
     def save(self, path: Path) -> None:
         write_json(path, vars(self))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
-from facecore.confusion import Cells, add_cells, cell_numbers, count_cells
+from facecore.confusion import Cells, add_cells, count_cells
 from tracking.store.batch import Batch, Problem, open_batch
 from tracking.store.files import DamagedError
 from tracking.store.manifest import Manifest
@@ -31,6 +31,7 @@ class Trials:
         self.outside = 0  # stored trials that the present plan does not ask for
         self._basis = basis_of(manifest)
         self._member_cells: dict[tuple[int, int], Cells] = {}
+        self._cached_first_cells: dict[tuple[int, ...], Integers] = {}
         shape = (0, len(self.seeds))
         self._arrays: dict[str, Array] = {
             "state": np.zeros(shape, np.uint8),
@@ -115,8 +116,9 @@ class Trials:
         return self.correct[rows].sum(axis=1) / tests  # type: ignore[no-any-return]
 
     def confusion(self, row: int, columns: Sequence[int]) -> Cells:
-        truth = np.array([self.truth(column) for column in columns])
-        return count_cells(cell_numbers(truth, self.predictions[row, columns], self.people), self.people)
+        """Summed over ascending columns."""
+        predictions = self.predictions[row] if len(columns) == len(self.seeds) else self.predictions[row, columns]
+        return count_cells((self._first_cells(tuple(columns)) + predictions).reshape(-1), self.people)
 
     def member_confusion(self, row: int, columns: Sequence[int]) -> Cells:
         """An ensemble's confusion matrix before the committee: every member's every vote."""
@@ -124,6 +126,13 @@ class Trials:
 
     def member_accuracy(self, row: int, columns: Sequence[int]) -> float:
         return self.member_confusion(row, columns).accuracy(self.people)
+
+    def _first_cells(self, columns: tuple[int, ...]) -> Integers:
+        """(columns, test images): the first cell of each image's row in a confusion matrix."""
+        if columns not in self._cached_first_cells:
+            truth = np.array([self.truth(column) for column in columns], np.intp)
+            self._cached_first_cells[columns] = truth * self.people
+        return self._cached_first_cells[columns]
 
     def _columns(self, seeds: Integers) -> Integers:
         columns = np.searchsorted(self.seeds, seeds).clip(max=len(self.seeds) - 1)

@@ -47,6 +47,10 @@ class SweepFolder:
     def batches(self) -> Path:
         return self.path / "trials"
 
+    def batch_files(self) -> list[Path]:
+        """The oldest first."""
+        return sorted(self.batches.glob("*.npz"))
+
     @property
     def model(self) -> Path:
         return self.path / "model.npz"

@@ -41,13 +41,15 @@ def continue_from_stored(folder: SweepFolder, manifest: Manifest) -> None:
         stored = Manifest.open(folder.manifest)
     except DamagedError:
         return
+    if stored.id != manifest.id and not folder.batch_files():
+        return
     if stored.fingerprint != manifest.fingerprint:
         difference = (
             f"other data ({stored.data_name}, {len(stored.labels)} images, fingerprint {stored.fingerprint[:8]})"
         )
     elif stored.protocol != manifest.protocol:
         difference = f"another split ({stored.protocol_text})"
-    elif (stored.spec["search"]["sampler"] == "grid") != (manifest.spec["search"]["sampler"] == "grid"):
+    elif stored.is_search != manifest.is_search and folder.batch_files():
         difference = f"another search.sampler ({stored.spec['search']['sampler']})"
     else:
         manifest.id, manifest.created_ms, manifest.wall_seconds = stored.id, stored.created_ms, stored.wall_seconds
@@ -67,8 +69,7 @@ class Writer:
         _keep_copy(faces, folder)
         self.trials = Trials(manifest)
         self.trials.extend(plan.configs)
-        stored = sorted(folder.batches.glob("*.npz"))
-        self.damaged = self.trials.read(stored)
+        self.damaged = self.trials.read(folder.batch_files())
         for path in self.damaged:
             path.replace(path.with_suffix(".damaged"))
         self._waiting: list[Batch] = []
