@@ -125,3 +125,4 @@ METRICS: dict[str, type[Euclidean | Cosine | Manhattan]] = {
     "manhattan": Manhattan,
     "mahalanobis": Mahalanobis,
 }
+ROTATION_FREE = ("euclidean", "cosine", "mahalanobis")

@@ -33,11 +33,11 @@ class Ballot(NamedTuple):
 
 def closeness(squared_distances: Floats) -> Floats:
     """Confidences ∝ distance⁻⁸, from each person's squared distance (people, n). They have no unit."""
-    floored = np.maximum(squared_distances, 1e-12 * squared_distances.max(axis=0) + 1e-300)
-    weights: Floats = floored.min(axis=0) / floored
+    weights: Floats = np.maximum(squared_distances, 1e-12 * squared_distances.max(axis=0) + 1e-300)
+    np.divide(weights.min(axis=0), weights, out=weights)
     weights *= weights
     weights *= weights
-    weights /= weights.sum(axis=0)
+    weights *= 1 / weights.sum(axis=0)
     return weights
 
 

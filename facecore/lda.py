@@ -42,3 +42,20 @@ def fisher_directions(total: Floats, between: Floats, shrinkage: float, count: i
     directions = np.zeros((count, len(total)))
     directions[:useful] = (vectors @ whitened.T if by_people else vectors) * whitener
     return directions
+
+
+def fisher_basis(total: Floats, between: Floats, shrinkage: float) -> Floats | None:
+    """All c − 1 directions up to a rotation, for a caller that reads only lengths and angles.
+
+    Any c − 1 of the whitened class means span them, and a Cholesky factor makes those orthonormal under S_W′ in a
+    fifth of the eigenproblem's time. None where that is ill-conditioned.
+    """
+    from scipy.linalg.lapack import dpotrf, dtrtri
+
+    means = between / total[:, None]
+    products = between.T @ means
+    factor, failed = dpotrf(products[:-1, :-1] - (1 - shrinkage) * (products[:-1] @ products[:-1].T), lower=True)
+    if failed:
+        return None
+    inverse: Floats = dtrtri(factor, lower=True)[0]
+    return inverse @ means[:, :-1].T if np.abs(inverse).max() < 1e3 else None

@@ -22,7 +22,7 @@ _READ_OFF = ("k", "metric", "members", "fusion", "confidence")
 class Path:
     """Configurations that one pass over one fit answers: every size and k."""
 
-    fit: Configuration  # the size axis at its largest; the axes that a fit does not read are None
+    fit: Configuration  # the size axis at its largest; the axes that are read off are None
     metric: str
     ids: Integers  # the caller's numbers for the configurations
     sizes: Integers  # for each of them
@@ -87,7 +87,9 @@ def _paths_of_fit(configs: Sequence[Configuration], ids: list[int]) -> list[Path
         if grouped[0].is_ensemble:
             members = [config.members for config in grouped]
             rules = [(config.fusion, config.confidence) for config in grouped]
-            paths.append(EnsemblePath(fit, metric, np.array(numbers), sizes[0], ks[0], members, rules))
+            # A fit that serves one path alone may use what it knows of that path.
+            own = grouped[0] if len(groups) == 1 else fit
+            paths.append(EnsemblePath(own, metric, np.array(numbers), sizes[0], ks[0], members, rules))
         else:
             paths.append(Path(fit, metric, np.array(numbers), np.array(sizes), np.array(ks)))
     return paths

@@ -43,6 +43,6 @@ def conclude(results: Results, material: Material, with_report: bool, console: C
     if with_report and not (folder.report.exists() and folder.faceless_report.exists()):
         from tracking.report import write_report
 
-        write_report(results)
+        write_report(results, material.features(winner.features).rows)
     if is_stale:
         summary.save(folder.summary)

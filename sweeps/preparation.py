@@ -14,6 +14,7 @@ from facecore.configuration import Configuration
 from facecore.data import Dataset, load_dataset
 from facecore.data.limits import require_memory
 from facecore.errors import InputError
+from facecore.methods import Outside, find_method
 from facecore.protocol import Protocol
 from sweeps.console import Console, counted
 from sweeps.grid import count_points, expand_grid
@@ -114,6 +115,9 @@ class Sweep:
             versions={"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
             created_ms=now,
             seeds_changed_ms=now,
+            module_folders=[
+                own.folder for own in map(find_method, self.methods) if isinstance(own, Outside) and own.folder
+            ],
         )
 
 

@@ -1,7 +1,6 @@
 """A spec from a file, a preset or a dictionary, with the overrides applied."""
 
 import copy
-import sys
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from facecore.errors import InputError, nearest_name
 from facecore.methods import Limits
 from sweeps.overrides import parse_overrides
 from sweeps.presets import PRESETS, Preset
+from sweeps.result import find_modules_in
 from sweeps.space import Space, canonical_axis, parse_space
 from sweeps.spec import Spec, validate_spec
 from tracking.store.workspace import safe_name
@@ -62,10 +62,7 @@ def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
     else:
         file = Path(source).expanduser()
         document, origin = _read_file(file), file.stem
-    # A user's own classifier may lie beside the spec, or in the working folder.
-    for folder in (file.resolve().parent if file else Path.cwd(), Path.cwd()):
-        if str(folder) not in sys.path:
-            sys.path.append(str(folder))
+    find_modules_in([str(file.resolve().parent)] if file else [])
     axis_overrides = {}
     parsed = parse_overrides(overrides)
     for key, value in parsed.items():

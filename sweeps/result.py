@@ -1,5 +1,7 @@
 """What `sweeps.run` and `sweeps.load` return."""
 
+import sys
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -74,9 +76,15 @@ class SweepResult:
 def load(name: str | None = None, dir: Path | str = DEFAULT_WORKSPACE) -> SweepResult:
     """Reopen a sweep; without a name, the one that was run last."""
     results = Results.open(Workspace(dir).find(name))
+    find_modules_in(results.manifest.module_folders)
     if results.damaged:
         Console().warn(f"{results.damaged[0]} is damaged, so trials are missing. Run the sweep again to compute them.")
     return SweepResult(results)
+
+
+def find_modules_in(folders: Iterable[str]) -> None:
+    """A user's own classifier may lie in these folders, or in the working one. They hide no installed package."""
+    sys.path += [folder for folder in dict.fromkeys([*folders, str(Path.cwd())]) if folder not in sys.path]
 
 
 def open_model(path: Path) -> "Recognizer":

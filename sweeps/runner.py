@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +73,7 @@ class _Run:
         sweep, folder, console = self._sweep, self._sweep.folder, self._console
         with ExitStack() as stack:
             stack.enter_context(exclusively(folder))
+            stack.callback(self._executor.close)
             manifest = sweep.manifest()
             continue_from_stored(folder, manifest)
             self._history = open_history(folder, sweep.spec.search, sweep.spaces[0]) if sweep.is_search else None
@@ -126,7 +127,7 @@ class _Run:
         if trials.outside:
             console.say(f"{counted(trials.outside, 'stored trial')} outside this spec: kept, but not shown or ranked")
         total = None if sweep.size is None else sweep.size * len(sweep.seeds)
-        with closing(self._executor), console.progress("Sweeping", "trials") as update:
+        with console.progress("Sweeping", "trials") as update:
             skipped_each = len(sweep.seeds) - sweep.spec.search.prune_after
             evaluation: Evaluation = Evaluation(
                 writer,
@@ -145,6 +146,7 @@ class _Run:
                     writer.before_plan = loop.save
                     loop.run(console.say)
             finally:
+                self._executor.release()
                 writer.flush()
             if export is not None:
                 export.computed()

@@ -55,7 +55,9 @@ def correct_for_selection(trials: Trials, candidates: Integers, winner: int) -> 
     left_out = drawn == 0
     usable = left_out.any(axis=1)
     estimates = (best * left_out).sum(axis=1)[usable] / (left_out @ tests)[usable]
-    accuracy = float(estimates.mean())
+    # Where nothing was chosen there is nothing to correct, and a choice can only have flattered.
+    plain = float(trials.mean_accuracy(np.array([winner]))[0])
+    accuracy = plain if len(candidates) == 1 else min(plain, float(estimates.mean()))
     # With few errors the draws hardly vary, but so few images cannot prove that much.
     low, high = wilson_interval(accuracy, len(images))
     interval = min(low, float(np.quantile(estimates, _TAIL))), max(high, float(np.quantile(estimates, 1 - _TAIL)))

@@ -92,9 +92,8 @@ def count_components(m_pca: int | str, skip: int, rank: int) -> int:
 def choose_components(training: Training, rank: int, config: Configuration, member: int) -> Integers:
     """The leading components after `skip`, with a share `randomness` of them drawn from all the later ones."""
     skip = config.skip or 0
-    assert config.m_pca is not None
     takes_what_there_is = config.bagging and isinstance(config.m_pca, int) and skip + config.m_pca > rank
-    count = count_components("all" if takes_what_there_is else config.m_pca, skip, rank)
+    count = count_components("all" if takes_what_there_is else config.m_pca or "all", skip, rank)
     drawn = round((config.randomness or 0) * count)
     chosen = np.arange(skip, skip + count)
     if drawn:

@@ -3,9 +3,12 @@
 import importlib
 import inspect
 import json
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from time import perf_counter
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -56,6 +59,14 @@ class FittedClassifier:
         return choice.astype(np.intp)
 
 
+def home_folder(module: ModuleType) -> str | None:
+    """The folder that a top-level module was imported from, unless it is an installed one."""
+    place = next(iter(vars(module).get("__path__", ())), None) or vars(module).get("__file__")
+    return (
+        str(Path(place).parent) if place and not {"site-packages", "dist-packages"} & set(Path(place).parts) else None
+    )
+
+
 class Outside(Method):
     def __init__(self, name: str) -> None:
         self.module, _, class_name = name.partition(":")
@@ -70,6 +81,7 @@ class Outside(Method):
             classes = [key for key, value in vars(module).items() if isinstance(value, type)]
             raise InputError(f"method = {name!r}: there is no such class. {nearest_name(class_name, classes)}")
         self._class = getattr(module, class_name)
+        self.folder = home_folder(sys.modules[self.module.partition(".")[0]])
         if not all(hasattr(self._class, part) for part in ("fit", "predict")):
             raise InputError(f"method = {name!r} is no classifier. Name a class with fit and predict.")
         arguments = inspect.signature(self._class).parameters.values()

@@ -6,9 +6,10 @@ from typing import Any
 from facecore.arrays import Array, Floats
 from facecore.blend import blend_directions
 from facecore.configuration import Configuration
+from facecore.distances import ROTATION_FREE
 from facecore.errors import ImpossibleError
 from facecore.fusion import FUSIONS
-from facecore.lda import fisher_directions, shrunk_total
+from facecore.lda import fisher_basis, fisher_directions, shrunk_total
 from facecore.methods.base import Fit, Limits, Matcher, Method, Point, choose_components, count_components
 from facecore.neighbors import Gallery
 from facecore.roster import Roster
@@ -52,7 +53,7 @@ class Discriminant(Projection):
     def fit(self, training: Training, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
         decomposition = pca()
         rank = decomposition.components.rank
-        chosen = choose_components(training, rank, config._replace(m_pca=config.m_pca or "all"), member)
+        chosen = choose_components(training, rank, config, member)
         assert config.m_lda is not None
         if not config.bagging:
             _check_directions(config.m_lda, len(chosen), len(training.roster.counts))
@@ -70,6 +71,10 @@ class Discriminant(Projection):
         shrinkage = config.shrinkage or 0.0
         dimensions = len(total) if config.m_pca else training.table.shape[1]
         shrunk = shrunk_total(total, between, shrinkage, dimensions)
+        takes_all = config.m_lda == between.shape[1] - 1 <= len(total)
+        ignores_rotation = config.is_ensemble and config.metric in ROTATION_FREE
+        if takes_all and ignores_rotation and (basis := fisher_basis(shrunk, between, shrinkage)) is not None:
+            return basis
         return fisher_directions(shrunk, between, shrinkage, config.m_lda or 0)
 
     def _subspace(self, point: Point, limits: Limits) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """`inspect` and `predict`."""
 
-import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -15,8 +14,9 @@ from sweeps.console import Console
 from sweeps.material import Material
 from sweeps.preparation import read_data
 from sweeps.request import read_request
-from sweeps.result import open_model
+from sweeps.result import find_modules_in, open_model
 from tracking.store.files import replacing
+from tracking.store.manifest import Manifest
 from tracking.store.workspace import Workspace, safe_name
 
 _NAMED = 60
@@ -60,7 +60,7 @@ def predict(arguments: Namespace) -> int:
     folder = workspace.find(words[0] if is_named else None)
     if not (paths := [Path(word).expanduser() for word in words[is_named:]]):
         raise InputError(f"No image was given. Write: {folder.command('predict')} IMAGE...")
-    sys.path.append(str(Path.cwd()))  # where a user's own classifier may lie
+    find_modules_in(Manifest.open(folder.manifest).module_folders)
     model = open_model(folder.model)
     rows, names = read_probes(paths, model.image_shape, model.n_values, model.peak)
     found = model.identify(rows, arguments.threshold)

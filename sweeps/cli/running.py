@@ -1,8 +1,8 @@
 """`run` and `study`."""
 
+import os
 from argparse import Namespace
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from facecore.errors import InputError
@@ -21,7 +21,7 @@ _SHOWN = 5
 
 
 def source_and_overrides(arguments: Namespace) -> tuple[str | None, list[str]]:
-    sources = [word for word in arguments.words if "=" not in word or Path(word).exists()]
+    sources = [word for word in arguments.words if "=" not in word or os.path.exists(word)]  # noqa: PTH110
     if len(sources) > 1:
         raise InputError(f"{sources[1]!r} is not an override. Write key=value without spaces, such as k=1,3,5.")
     overrides = [word for word in arguments.words if word not in sources]

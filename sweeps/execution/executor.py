@@ -12,7 +12,7 @@ from facecore.errors import InputError
 from facecore.methods import METHODS
 from sweeps.execution.job import Job
 from sweeps.execution.resources import Needs
-from sweeps.execution.worker import Outcome, Task, Worker
+from sweeps.execution.worker import Outcome, Site, Task, Worker
 from sweeps.material import Material
 from tracking.store.batch import Batch
 
@@ -26,7 +26,8 @@ _JOIN_SECONDS = 22.0
 _PATIENCE_SECONDS = 10.0
 _TICK_SECONDS = 0.1
 _MOST_CRASHES = 4
-_LOOK_AHEAD = 24
+_LOOK_AHEAD = 16
+_LONG_SECONDS = 1.5
 
 
 class Executor:
@@ -52,6 +53,8 @@ class Executor:
         self._is_foreign = False
         self._since = time.monotonic()
         self._told_of_wait = False
+        self._passed_over = 0
+        self._known_sites: set[Site] = set()  # of the actors
         self._left = 0.0  # expected seconds of the queue
         self._expected, self._measured = 0.3, 0.3  # of the tasks run here, starting from trust in the estimates
         self.most_actors = 0
@@ -72,7 +75,7 @@ class Executor:
         `more_to_come` is how many times this much work the caller still expects.
         """
         self._enqueue(jobs)
-        later = self._left * more_to_come
+        later = (self._left - sum(job.setup_seconds for job in jobs)) * more_to_come
         while self._queue or (self._pool and self._pool.busy):
             if self._session is None and (self._is_forced or self._repays_ray(self._left + later)):
                 self._start_ray()
@@ -82,14 +85,20 @@ class Executor:
                 helps = helps and self._helps_while_ray_starts()
             yield self._run_here() if helps and self._queue else None
 
-    def close(self) -> None:
+    def release(self) -> None:
+        """No more jobs will come. Ray ends in the background; `close` waits for that."""
         if self._local is not None:
             self._local.close()
         if self._pool is not None:
             self._pool.close()
         if self._session is not None:
+            self._session.release()
+        self._local = self._pool = None
+
+    def close(self) -> None:
+        self.release()
+        if self._session is not None:
             self._session.close()
-        self._local = self._pool = self._session = None
 
     def _enqueue(self, jobs: Sequence[Job]) -> None:
         for job in jobs:
@@ -99,8 +108,13 @@ class Executor:
 
     def _take(self, actor: "Actor | None" = None) -> tuple[Job, Task]:
         """The first task, or one not far behind it whose fold this actor already has."""
-        near = enumerate(islice(self._queue, _LOOK_AHEAD if actor else 0))
-        place = next((place for place, (_, task) in near if actor and task.site in actor.sites), 0)
+        place, (job, task) = 0, self._queue[0]
+        # A short task that no actor is prepared for must not wait: its configurations could not be logged.
+        can_wait = task.site in self._known_sites or job.seconds > _LONG_SECONDS
+        if actor and can_wait and self._passed_over < _LOOK_AHEAD:
+            near = enumerate(islice(self._queue, _LOOK_AHEAD))
+            place = next((place for place, (_, own) in near if own.site in actor.sites), 0)
+        self._passed_over = self._passed_over + 1 if place else 0
         job, task = self._queue[place]
         del self._queue[place]
         self._left -= job.seconds
@@ -115,7 +129,7 @@ class Executor:
         if self._is_forced or not self._queue or (self._pool and self._pool.ready):
             return False
         job = self._queue[0][0]
-        return job.seconds < 1.5 and all(path.fit.method in METHODS for path in job.paths)
+        return job.seconds < _LONG_SECONDS and all(path.fit.method in METHODS for path in job.paths)
 
     def _worker_arguments(self) -> tuple[object, ...]:
         return self._material.protocol, self._methods, self._needs.cache_bytes
@@ -192,6 +206,7 @@ class Executor:
             actor = pool.idle[0]
             job, task = self._take(actor)
             if not job.is_withdrawn:
+                self._known_sites.add(task.site)
                 pool.submit(actor, task, self._material.features(task.site.features).rows, (job, task))
 
     def _recover(self, job: Job, task: Task, cause: str) -> Batch | None:

@@ -25,9 +25,11 @@ class Job:
         protocol: Protocol,
         seconds: float,
         member_ranges: Sequence[range | None] = (None,),
+        setup_seconds: float = 0.0,
     ) -> None:
         self.site, self.paths, self._protocol = site, paths, protocol
         self.seconds = seconds  # expected, of one task
+        self.setup_seconds = setup_seconds  # the part of all its tasks' seconds that later jobs will not repeat
         self._member_ranges = member_ranges
         self._folds: dict[int, Batch] = {}
         self._tallies: dict[int, tuple[Tally, list[range | None]]] = {}

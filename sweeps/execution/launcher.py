@@ -41,21 +41,26 @@ class RaySession:
     """
 
     def __init__(self, address: str | None, cores: int, object_bytes: int) -> None:
+        with patch.dict(os.environ, _QUIET):
+            import ray  # noqa: F401 - here, since on the thread it would only fight the caller for the interpreter
         self.started: Future[bool] = Future()  # whether the cluster is someone else's, and may grow
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._hold, args=(address, cores, object_bytes), daemon=True)
         self._thread.start()
 
-    def close(self) -> None:
+    def release(self) -> None:
         self._closing.set()
+
+    def close(self) -> None:
+        self.release()
         self._thread.join(3 if self.started.done() else 0.1)
         if self._thread.is_alive():  # still starting, or stuck on a cluster that has gone
             _kill(_own_ray_processes())
 
     def _hold(self, address: str | None, cores: int, object_bytes: int) -> None:
+        import ray
+
         try:
-            with patch.dict(os.environ, _QUIET):
-                import ray
             with ExitStack() as stack:
                 is_foreign = ray.is_initialized() or address is not None
                 if not ray.is_initialized():

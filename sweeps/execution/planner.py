@@ -16,8 +16,10 @@ from sweeps.execution.job import Job
 from sweeps.execution.worker import Site
 from sweeps.material import Material
 
-_LONGEST_SECONDS, _SHORTEST_SECONDS = 0.5, 0.02
-_TASKS_A_WORKER = 4
+_LONGEST_SECONDS, _SHORTEST_SECONDS = 0.5, 0.04
+# Enough that the cores end together, and that logging has configurations to begin with early.
+_TASKS_A_WORKER = 48
+_COSTLY_SECONDS = 0.1
 _MOST_BALLOT_BYTES = 32e6
 
 
@@ -76,10 +78,10 @@ def _groups(
 
 def _jobs(group: _Group, target: float, material: Material, workers: int) -> Iterator[Job]:
     protocol = material.protocol
-    # What a worker must make before it can begin should be a small part of what it then does with it.
+    # A costly decomposition may not stay cached, so making it should be a small part of each task.
     setup = group.fold_seconds + group.bag_seconds * max(members for *_, members in group.fits)
     alone = len(group.seeds) * protocol.n_folds >= workers
-    size = max(target, (3 if alone or group.bagged else 0.5) * setup)
+    size = max(target, 3 * setup if setup > _COSTLY_SECONDS and (alone or group.bagged) else 0)
     chunks: list[list[tuple[list[Path | EnsemblePath], float, int]]] = [[]]
     filled = 0.0
     for fit in group.fits:
@@ -98,6 +100,13 @@ def _jobs(group: _Group, target: float, material: Material, workers: int) -> Ite
             ballot_bytes = 8 * len(paths) * len(material.faces.people) * material.test_images / protocol.n_folds
             step = max(1, int(min(members * target / seconds, _MOST_BALLOT_BYTES / ballot_bytes)))
             ranges = [range(start, min(start + step, members)) for start in range(0, members, step)]
-        seconds = (seconds + group.fold_seconds / len(chunks)) / len(ranges)
+        share = group.fold_seconds / len(chunks)
         for seed in group.seeds:
-            yield Job(group.site._replace(seed=seed), paths, protocol, seconds, ranges)
+            yield Job(
+                group.site._replace(seed=seed),
+                paths,
+                protocol,
+                (seconds + share) / len(ranges),
+                ranges,
+                share * protocol.n_folds,
+            )

@@ -9,9 +9,11 @@ import zipfile
 from collections.abc import Iterable
 from importlib import import_module, metadata
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from facecore.methods import Outside, find_method
+from facecore.methods.outside import home_folder
 
 _OWN_PACKAGES = ("facecore", "tracking", "sweeps")
 
@@ -28,12 +30,11 @@ def pack(methods: Iterable[str], worker_arguments: tuple[Any, ...]) -> Shipment:
     exact = ["numpy"]
     for method in map(find_method, methods):
         if isinstance(method, Outside):
-            exact.append("scikit-learn")
-            top = method.module.partition(".")[0]
-            if "site-packages" in Path(sys.modules[top].__file__ or "").parts:
-                exact += metadata.packages_distributions().get(top, [])
+            exact += ["scikit-learn"] if "sklearn" in sys.modules else []
+            if method.folder is None:
+                exact += metadata.packages_distributions().get(method.module.partition(".")[0], [])
             else:
-                packages |= _loaded_from_beside(top)
+                packages |= _loaded_from(method.folder)
     versions |= {name: ".".join(metadata.version(name).split(".")[:2]) for name in exact}
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as zipped:
@@ -44,18 +45,10 @@ def pack(methods: Iterable[str], worker_arguments: tuple[Any, ...]) -> Shipment:
     return Shipment(archive.getvalue(), versions, pickle.dumps(worker_arguments))
 
 
-def _loaded_from_beside(name: str) -> set[str]:
-    """A user's module, and the loaded modules of the same folder, which it may import."""
-
-    def folder(module: Any) -> Path | None:
-        file = vars(module).get("__file__")
-        return Path(file).parents[1 if "__path__" in vars(module) else 0] if file else None
-
-    home = folder(sys.modules[name])
-    tops = {key: module for key, module in list(sys.modules.items()) if "." not in key and not key.startswith("__")}
-    return {name} | {
-        key for key, module in tops.items() if home and hasattr(module, "__dict__") and folder(module) == home
-    }
+def _loaded_from(folder: str) -> set[str]:
+    """A user's module, and the other loaded modules of its folder, which it may import."""
+    tops = {name: module for name, module in list(sys.modules.items()) if "." not in name and not name.startswith("__")}
+    return {name for name, module in tops.items() if isinstance(module, ModuleType) and home_folder(module) == folder}
 
 
 def actor_class() -> type:

@@ -112,7 +112,9 @@ def test_failed_trials_are_status_1(cli, small, tmp_path):
     small.save(tmp_path / "faces.npz")
     (tmp_path / "mood").write_text("raise")
     space = f"method={MOODY}", "m_pca=9", "scale=none", "n_neighbors=1,5", f"mood={tmp_path}/mood"
-    said = cli("run", *space, "--data", tmp_path / "faces.npz", "--workers", 0, "--dir", tmp_path, "--name", "a", status=1)
+    said = cli(
+        "run", *space, "--data", tmp_path / "faces.npz", "--workers", 0, "--dir", tmp_path, "--name", "a", status=1
+    )
     assert "10 trials failed" in said.err
     assert "RuntimeError: not today" in said.err
     parent, children = logged_runs(client_of(tmp_path), "a")

@@ -6,6 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ _ON_CONFLICT = {
     "step = excluded.step WHERE (excluded.step, excluded.timestamp, excluded.value) "
     "> (latest_metrics.step, latest_metrics.timestamp, latest_metrics.value)",
 }
-_ROWS_A_STATEMENT = 250
+_ROWS_A_STATEMENT = 2000
 
 
 class UnsuitableError(Exception):
@@ -68,9 +69,7 @@ class BulkWriter:
         run_constants = (self._experiment_id, self._user, "active", "UNKNOWN", "", "", "", None)
         for record in records:
             run_id = known.run_id if (known := self.logged.get(record.key)) else self._next_id()
-            written[record.key] = Logged(run_id, record.revision)
-            # Files go first: a run that can be seen is whole.
-            self._save_artifacts(self._folders.get(run_id) or f"{self._folder}/{run_id}", record)
+            written[record.key] = Logged(run_id, record.revision, record.start_ms)
             times = record.start_ms, record.end_ms
             rows["runs"].append(
                 (run_id, record.name, record.status, *times, f"{self._location}/{run_id}", *run_constants)
@@ -81,8 +80,11 @@ class BulkWriter:
             metrics = [(run_id, key, value, timestamp, step, False) for key, value, timestamp, step in record.metrics]
             rows["metrics"] += metrics
             rows["latest_metrics"] += {metric[1]: metric for metric in metrics}.values()
-        for table, values in rows.items():
-            self._insert(table, values)
+        with ThreadPoolExecutor(1) as beside:
+            files = beside.submit(lambda: [self._save_artifacts(written[own.key].run_id, own) for own in records])
+            for table, values in rows.items():
+                self._insert(table, values)
+            files.result()  # before the commit: a run that can be seen is whole
         self._connection.commit()
         self.logged |= written
         self._unanalyzed += len(records)
@@ -151,33 +153,38 @@ class BulkWriter:
 
     def _find_logged(self) -> None:
         found = self._execute(
-            "SELECT runs.run_uuid, tags.value, runs.artifact_uri FROM tags JOIN runs ON runs.run_uuid = tags.run_uuid "
-            "WHERE tags.key = ? AND tags.value LIKE ? AND runs.experiment_id = ?",
+            "SELECT runs.run_uuid, tags.value, runs.start_time, runs.artifact_uri FROM tags "
+            "JOIN runs ON runs.run_uuid = tags.run_uuid WHERE tags.key = ? AND tags.value LIKE ? AND experiment_id = ?",
             [IDENTITY_TAG, f"{self._sweep_id}:%", self._experiment_id],
         ).fetchall()
         self._connection.commit()
-        self.logged = {
-            key: Logged(run_id, revision) for run_id, tag, _ in found for key, revision in [parse_identity(tag)]
-        }
-        # Ids that count upwards only ever append to the indexes, however large those grow.
-        self._prefix = hashlib.blake2b(f"{self._sweep_id} {self._experiment_id}".encode(), digest_size=12).hexdigest()
-        self._count = max((int(run_id[24:], 16) for run_id, *_ in found if run_id.startswith(self._prefix)), default=0)
-        self._folders = {run_id: _local_folder(uri) for run_id, _, uri in found if not run_id.startswith(self._prefix)}
+        # Ids count upwards, so a write touches one spot of each index, however large that grows.
+        digest = hashlib.blake2b(f"{self._sweep_id} {self._experiment_id}".encode(), digest_size=16).hexdigest()
+        self._count, self._suffix = int(digest[:8], 16) // 2, digest[8:]
+        self.logged: dict[str, Logged] = {}
+        self._folders = {}  # of runs that the client made
+        for run_id, tag, start_ms, artifact_uri in found:
+            key, revision = parse_identity(tag)
+            self.logged[key] = Logged(run_id, revision, start_ms)
+            if run_id.endswith(self._suffix):
+                self._count = max(self._count, int(run_id[:8], 16))
+            else:
+                self._folders[run_id] = _local_folder(artifact_uri)
         Path(self._folder).mkdir(parents=True, exist_ok=True)
 
     def _next_id(self) -> str:
         self._count += 1
-        run_id = f"{self._prefix}{self._count:08x}"
-        folder = f"{self._folder}/{run_id}"
-        try:
-            os.mkdir(folder)  # noqa: PTH102
-        except FileExistsError:  # left by a write that never committed, or by a deleted database
-            shutil.rmtree(folder)
-            os.mkdir(folder)  # noqa: PTH102
-        return run_id
+        return f"{self._count:08x}{self._suffix}"
 
-    def _save_artifacts(self, folder: str, record: Record) -> None:
+    def _save_artifacts(self, run_id: str, record: Record) -> None:
         # The os functions: for files this small, pathlib would double the time.
+        folder = self._folders.get(run_id) or f"{self._folder}/{run_id}"
+        if record.key not in self.logged:
+            try:
+                os.mkdir(folder)  # noqa: PTH102
+            except FileExistsError:  # left by a write that never committed, or by a deleted database
+                shutil.rmtree(folder)
+                os.mkdir(folder)  # noqa: PTH102
         for name, content in record.artifacts.items():
             path = f"{folder}/{name}"
             if "/" in name or record.key in self.logged:

@@ -111,9 +111,12 @@ class Children:
             tags = {"mlflow.parentRunId": parent_id}
             if child.outcome or child.key in logged:
                 tags[_OUTCOME_TAG] = child.outcome[:5000] or "done"
-            started = now - int(1000 * (fit + predict) * len(child.columns))
+            duration = int(1000 * (fit + predict) * len(child.columns))
+            started = logged[child.key].start_ms if child.key in logged else now - duration
             texts = {axis: value if type(value) is str else value_text(value) for axis, value in params.items()}
-            record = Record(child.key, child.revision, describe(params)[:250], started, now, texts, [], tags)
+            record = Record(
+                child.key, child.revision, describe(params)[:250], started, started + duration, texts, [], tags
+            )
             records.append(record)
             if child.revision == "failed":
                 record.status = "FAILED"

@@ -61,7 +61,7 @@ class ClientWriter:
                 break
         for key, revision, info in sorted(runs, key=lambda run: (not run[1], run[2].lifecycle_stage)):
             if key not in self.logged:
-                self.logged[key] = Logged(info.run_id, revision)
+                self.logged[key] = Logged(info.run_id, revision, info.start_time)
                 if info.lifecycle_stage != "active":
                     self._deleted.add(key)
             elif not revision and info.lifecycle_stage == "active":
@@ -91,7 +91,7 @@ class ClientWriter:
             else:
                 client.set_terminated(run_id, record.status, record.end_ms)
             client.set_tag(run_id, IDENTITY_TAG, identity(self._sweep_id, record.key, record.revision), True)
-        self.logged[record.key] = Logged(run_id, record.revision)
+        self.logged[record.key] = Logged(run_id, record.revision, record.start_ms)
 
     def _upload(self, run_id: str, record: Record) -> None:
         with tempfile.TemporaryDirectory() as scratch:

@@ -29,6 +29,7 @@ class Record:
 class Logged(NamedTuple):
     run_id: str
     revision: str
+    start_ms: int
 
 
 class RunWriter(Protocol):

@@ -25,6 +25,7 @@ class Manifest:
     versions: dict[str, str]
     created_ms: int
     seeds_changed_ms: int
+    module_folders: list[str]  # where the user's own classifiers were found
     state: Literal["running", "stopped", "finished"] = "running"
     wall_seconds: float = 0.0  # over all the commands that computed something
 

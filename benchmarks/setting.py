@@ -1,0 +1,114 @@
+"""The data, the workloads, and timing whole commands."""
+
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+
+import facecore
+from sweeps.execution.resources import usable_cores
+
+CORES = usable_cores()
+SCRATCH = Path(tempfile.gettempdir()) / f"facesweep-bench-{os.getpid()}"
+FACESWEEP = [sys.executable, "-P", "-m", "sweeps"]
+
+
+class Row(NamedTuple):
+    what: str
+    ours: str
+    peer: str = ""
+    ratio: float | None = None
+    target: str = ""
+
+
+class Timing(NamedTuple):
+    seconds: float
+    driver_bytes: int  # the peak of the driver, or of its logging process if that is larger
+    total_bytes: int  # the peak of all processes together
+    workspace: Path
+
+
+def public_set(name: str) -> Path:
+    path = Path(os.environ.get("FACESWEEP_TEST_DATA", "../shared/data"), name).resolve()
+    if not path.exists():
+        raise SystemExit(f"{path} is missing. Set FACESWEEP_TEST_DATA to the folder of the public face sets.")
+    return path
+
+
+@cache
+def generated_set(people: int, images: int, height: int, width: int) -> Path:
+    """Smooth pictures that vary by person and by image, plus noise."""
+    from scipy.ndimage import gaussian_filter
+
+    generator = np.random.default_rng(0)
+    patterns = gaussian_filter(generator.normal(size=(80, height, width)), (0, height / 25, width / 25))
+    patterns = (patterns / patterns.std()).astype(np.float32).reshape(80, -1)
+    y = np.arange(images) % people
+    weights = generator.normal(size=(people, 80))[y] + 1.1 * generator.normal(size=(images, 80))
+    pixels = 128 + 3 * weights.astype(np.float32) @ patterns
+    pixels += 8 * generator.standard_normal(pixels.shape, np.float32)
+    path = SCRATCH / f"generated-{images}x{height}x{width}.npz"
+    np.savez(path, images=pixels.clip(0, 255).astype(np.uint8).reshape(images, height, width), labels=y)
+    return path
+
+
+@cache
+def faces_of(path: Path) -> facecore.Dataset:
+    return facecore.load_dataset(path)
+
+
+def text(values: Iterable[object]) -> str:
+    return ",".join(map(str, values))
+
+
+def command(*arguments: object, workspace: Path | None = None, env: dict[str, str] | None = None) -> Timing:
+    """Time `facesweep ...`, in a new workspace unless one is given."""
+    workspace = workspace or Path(tempfile.mkdtemp(dir=SCRATCH))
+    os.sync()  # or this command would pay for writing out the one before
+    words = [*FACESWEEP, *map(str, arguments), "--dir", str(workspace)]
+    with tempfile.TemporaryFile("w+") as log:
+        started = time.perf_counter()
+        process = psutil.Popen(words, stdout=log, stderr=log, env=os.environ | (env or {}))
+        driver = total = 0
+        while True:
+            try:
+                process.wait(0.5)
+                break
+            except psutil.TimeoutExpired:
+                own, everything = _memory(process)
+                driver, total = max(driver, own), max(total, everything)
+        seconds = time.perf_counter() - started
+        log.seek(0)
+        if process.returncode or "unsent" in (said := log.read()):
+            raise SystemExit(f"{' '.join(words)} failed:\n{log.read() if process.returncode else said}")
+    return Timing(seconds, driver, total, workspace)
+
+
+def _memory(process: psutil.Process) -> tuple[int, int]:
+    try:
+        family = [(own, own.memory_info().rss) for own in (process, *process.children(recursive=True))]
+        ours = [size for own, size in family if own == process or "tracking.mlflow.follower" in own.cmdline()]
+    except psutil.Error:
+        return 0, 0
+    return max(ours), sum(size for _, size in family)
+
+
+def median_command(*arguments: object, workspace: Path | None = None, runs: int = 3) -> Timing:
+    return sorted(command(*arguments, workspace=workspace) for _ in range(runs))[runs // 2]
+
+
+def seconds_of(work: Callable[[], object], runs: int = 1) -> float:
+    """The median."""
+    times = []
+    for _ in range(runs):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return float(np.median(times))
