@@ -24,6 +24,13 @@ from tracking.mlflow.uri import TrackingUri
 SURFACE_AXES = range(52, 311, 2), range(1, 52), (1, 3, 5)
 SURFACE_TRIALS = 198_900
 SMALL_AXES = [60, 120, 180, 240], [10, 20, 30, 40, 50], [1, 3, 5]  # on two seeds: 120 trials
+_SORTING = """
+import sys, time, mlflow
+client = mlflow.MlflowClient(sys.argv[1])
+ids, started = [client.get_experiment_by_name("bench").experiment_id], time.perf_counter()
+client.search_runs(ids, order_by=["metrics.accuracy DESC"], max_results=int(sys.argv[2]))
+print(time.perf_counter() - started)
+"""
 
 
 def sweep_of(*overrides: str) -> list[object]:
@@ -88,8 +95,6 @@ def tpe() -> Iterator[Row]:
 
 
 def logging() -> Iterator[Row]:
-    from mlflow import MlflowClient
-
     results = sweeps.load(dir=logged_surface().workspace).results
 
     def export() -> None:
@@ -103,10 +108,10 @@ def logging() -> Iterator[Row]:
     ]
     theirs = len(runs) / seconds_of(lambda: [peers.log_with_client(client, experiment, *run) for run in runs])
     yield Row("bulk logging", f"{ours:,.0f} runs/s", f"MLflow's client {theirs:.0f}/s", ours / theirs, "50×")
-    client = MlflowClient(f"sqlite:///{results.folder.workspace.database}")
-    ids = [client.get_experiment_by_name("bench").experiment_id]
+    # In a new process, as a user would: here the garbage collector would also walk all that is loaded.
+    uri = f"sqlite:///{results.folder.workspace.database}"
     for size in (100, 1000):
-        sorting = seconds_of(partial(client.search_runs, ids, order_by=["metrics.accuracy DESC"], max_results=size), 3)
+        sorting = float(subprocess.check_output([sys.executable, "-c", _SORTING, uri, str(size)]))
         yield Row(f"the best {size:,} of 19,890 runs by the client", f"{sorting:.2f} s", target="1 s")
 
 

@@ -146,3 +146,11 @@ def test_a_moved_workspace_finds_its_artifacts_again(sweep, tmp_path):
     sweep("m_pca=12,20,30", dir=tmp_path / "new", tracking=True)
     assert_logged_once(tmp_path / "new", "sweep")
     assert not (tmp_path / "old").exists()
+
+
+def test_exporting_to_a_second_database_leaves_the_first_ones_artifacts(sweep, tmp_path):
+    sweep("m_pca=12,20", dir=tmp_path / "runs", tracking=True)
+    before = {path: path.read_bytes() for path in tmp_path.glob("runs/artifacts/**/*") if path.is_file()}
+    facesweep("export", "--tracking-uri", f"sqlite:///{tmp_path}/mlflow.db", "--dir", tmp_path / "runs")
+    assert_logged_once(tmp_path / "runs", "sweep", tmp_path)
+    assert {path: path.read_bytes() for path in before} == before

@@ -50,11 +50,15 @@ class BulkWriter:
             raise UnsuitableError
         self._is_sqlite, self._sweep_id = uri.scheme == "sqlite", sweep_id
         self._connection = connect(uri)
-        self.keeps_files_in_workspace = uri.is_inside(workspace)
+        # Stores share the workspace's artifact folders, so each needs run ids of its own.
+        self._store = "" if uri.sqlite_path == workspace.database else str(uri)
         try:
             self._check_columns()
             self._open_experiment(experiment, workspace)
             self._find_logged()
+            self.keeps_files_in_workspace = uri.is_inside(workspace) and Path(self._folder).is_relative_to(
+                workspace.root
+            )
         except BaseException:
             self._connection.close()
             raise
@@ -143,7 +147,8 @@ class BulkWriter:
         self._experiment_id, self._location, stage = found[0]
         if stage != "active":
             raise InputError(f"MLflow's experiment {name!r} was deleted. Restore it, or set tracking.experiment.")
-        if self.keeps_files_in_workspace and self._location != home:  # the workspace has been moved
+        was_ours = not self._store and self._location.split("/")[-2:] == home.split("/")[-2:]
+        if was_ours and self._location != home:  # the workspace has been moved
             self._execute("UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [home, found[0][0]])
             moving = "UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?) WHERE experiment_id = ?"
             self._execute(moving, [self._location, home, self._experiment_id])
@@ -159,7 +164,9 @@ class BulkWriter:
         ).fetchall()
         self._connection.commit()
         # Ids count upwards, so a write touches one spot of each index, however large that grows.
-        digest = hashlib.blake2b(f"{self._sweep_id} {self._experiment_id}".encode(), digest_size=16).hexdigest()
+        digest = hashlib.blake2b(
+            f"{self._sweep_id} {self._experiment_id} {self._store}".encode(), digest_size=16
+        ).hexdigest()
         self._count, self._suffix = int(digest[:8], 16) // 2, digest[8:]
         self.logged: dict[str, Logged] = {}
         self._folders = {}  # of runs that the client made
