@@ -9,7 +9,7 @@ demo: .venv/.user
 	$(BIN)/facesweep run
 
 test: .venv/.dev
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ from sweeps.history import importances
 from sweeps.material import Material
 from tracking.results import Results
 from tracking.statistics import wilson_interval
-from tracking.store.files import replacing
+from tracking.store.files import is_intact_archive, replacing
 
 
 def conclude(results: Results, material: Material, with_report: bool, console: Console) -> None:
@@ -31,7 +31,7 @@ def conclude(results: Results, material: Material, with_report: bool, console: C
         predicted = fit_model(Training(features, labels, train, winner.scale, seed=0), winner).predict(features[test])
         accuracy = float(np.mean(predicted == labels[test]))
         summary.holdout = {"accuracy": accuracy, "interval": wilson_interval(accuracy, len(test)), "images": len(test)}
-    if not folder.model.exists():
+    if not is_intact_archive(folder.model):
         try:
             recognizer = Recognizer.fit(material.faces, winner, material.features(winner.features).rows)
             with replacing(folder.model) as stream:

@@ -22,7 +22,7 @@ def steps(low: int, high: int, count: int) -> list[int]:
 
 def _demo(limits: Limits, has_images: bool) -> Spaces:
     directions = min(limits.people - 1, limits.rank)
-    largest = min(limits.rank, (limits.images - limits.people) * 5 // 6)
+    largest = min(limits.rank, (limits.images - limits.people) * 5 // 6) or limits.rank
     return [
         {
             "method": ["fisherfaces", "eigenfaces"],
@@ -37,6 +37,8 @@ def _demo(limits: Limits, has_images: bool) -> Spaces:
 
 def _auto(limits: Limits, has_images: bool) -> Spaces:
     shared = {"features": list(FEATURES) if has_images else "pixels", "scale": ["none", "pixel"]}
+    if limits.images == limits.people:  # no discriminant can be fitted
+        return [shared | {"method": "eigenfaces", "metric": ["euclidean", "cosine", "manhattan"]}]
     single = {
         "m_pca": [max(1, limits.rank // 2), "all"],
         "shrinkage": [0.02, 0.1, 0.4],

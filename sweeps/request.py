@@ -45,14 +45,17 @@ class Request:
         return spaces
 
     def name(self, data_name: str | None) -> str:
-        """A preset is named after any data that it is given, so that a second data set does not collide."""
+        """Without a spec file the data is part of the name, so that a second data set does not collide."""
         if self.spec.name is not None:
             return self.spec.name
-        return safe_name(f"{self.origin}-{Path(data_name).stem}" if self.preset and data_name else self.origin)
+        return safe_name(f"{self.origin}-{Path(data_name).stem}" if data_name and not self.file else self.origin)
 
 
 def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
-    source = "demo" if source is None else source
+    parsed = parse_overrides(overrides)
+    if source is None:
+        # Whoever names axes without a spec means those axes, not the demo's besides.
+        source = {} if any(key.startswith("space.") and key != "space.split_seed" for key in parsed) else "demo"
     preset, file, origin = None, None, "sweep"
     if isinstance(source, Mapping):
         document = copy.deepcopy({key: _plain(value) for key, value in source.items()})
@@ -64,7 +67,8 @@ def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
         document, origin = _read_file(file), file.stem
     find_modules_in([str(file.resolve().parent)] if file else [])
     axis_overrides = {}
-    parsed = parse_overrides(overrides)
+    if file and not document and not parsed:
+        raise InputError(f"{file} is empty. Write a [space] table in it, or run a preset such as `facesweep run auto`.")
     for key, value in parsed.items():
         section, _, name = key.partition(".")
         if section == "space":

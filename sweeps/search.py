@@ -33,7 +33,7 @@ def open_history(folder: SweepFolder, search: Search, space: Space) -> History:
     axes = {name: asdict(axis) if isinstance(axis, Range) else axis for name, axis in space.axes.items()}
     settings = {f"search.{key}": value for key, value in search.model_dump(exclude={"trials", "seconds"}).items()}
     identity = json.loads(json.dumps({"method": space.methods} | axes | settings))
-    with suppress(DamagedError, KeyError, TypeError):  # the same seed asks the same again
+    with suppress(DamagedError):  # the same seed asks the same again
         history = History.open(folder.search)
         if not folder.batch_files():  # it never got going, so there is nothing to keep to
             return History(identity)

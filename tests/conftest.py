@@ -6,6 +6,7 @@ from hypothesis import settings
 
 # Before anything imports MLflow: the tests read stores back through its client.
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # test files run side by side
 for inherited in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(inherited, None)
 
@@ -34,7 +35,7 @@ def sweep(small, tmp_path):
     import sweeps
 
     def run(*overrides, spec=None, **options):
-        defaults = {"data": small, "dir": tmp_path, "workers": 0, "tracking": False, "quiet": True}
+        defaults = {"data": small, "name": "sweep", "dir": tmp_path, "workers": 0, "tracking": False, "quiet": True}
         return sweeps.run(spec or {}, ["split_seed=0:2", "run.report=false", *overrides], **defaults | options)
 
     return run

@@ -39,5 +39,5 @@ class Summary:
             stored = read_json(path)
             stored["interval"] = tuple(stored["interval"])
             return cls(**stored)
-        except (DamagedError, TypeError, KeyError):
+        except DamagedError:
             return None

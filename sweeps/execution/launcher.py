@@ -41,7 +41,7 @@ class RaySession:
     """
 
     def __init__(self, address: str | None, cores: int, object_bytes: int) -> None:
-        with patch.dict(os.environ, _QUIET):
+        with _environment(_QUIET):
             import ray  # noqa: F401 - here, since on the thread it would only fight the caller for the interpreter
         self.started: Future[bool] = Future()  # whether the cluster is someone else's, and may grow
         self._closing = threading.Event()
@@ -92,7 +92,7 @@ def local_ray(cores: int, object_bytes: int) -> Iterator[None]:
         stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
         try:
             with ExitStack() as starting:
-                starting.enter_context(patch.dict(os.environ, _QUIET | _LOCAL))
+                starting.enter_context(_environment(_QUIET | _LOCAL))
                 # The API server asks cloud metadata services where it runs, and no setting stops it.
                 # The others only cost time.
                 for helper in ("start_api_server", "start_monitor", "start_log_monitor"):
@@ -113,6 +113,19 @@ def local_ray(cores: int, object_bytes: int) -> Iterator[None]:
             yield
         finally:
             _kill_after_shutdown(ray)
+
+
+@contextmanager
+def _environment(settings: dict[str, str]) -> Iterator[None]:
+    """Touches only these variables: other threads are reading the rest."""
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 @contextmanager
@@ -185,7 +198,7 @@ def _joined(address: str) -> Iterator[None]:
                 f"No Ray cluster answers at {address} ({error}). Check --address or RAY_ADDRESS, and that it is up."
             ) from None
     try:
-        with patch.dict(os.environ, _QUIET):
+        with _environment(_QUIET):
             ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except Exception as error:
         ray.shutdown()

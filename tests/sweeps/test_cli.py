@@ -80,8 +80,15 @@ assert named.person.tolist() == faces.y[::10].astype(str).tolist()
     subprocess.run([sys.executable, "-c", program], check=True, cwd=demo[0])
 
 
+def test_axes_without_a_spec_stand_alone(cli):
+    assert "sweep-digits: digits" in (said := cli("run", "k=1,3", "--data", "digits", "--dry-run").out)
+    assert "2 configurations (grid)" in said
+
+
 def test_a_dry_run_writes_nothing(cli, tmp_path):
-    said = cli("run", "--dry-run", "method=fisherfaces", "m_pca=40,300", "--dir", tmp_path / "runs", "m_lda=5").out
+    said = cli(
+        "run", "--dry-run", "demo", "method=fisherfaces", "m_pca=40,300", "--dir", tmp_path / "runs", "m_lda=5"
+    ).out
     assert "8 configurations (grid) × 10 seeds = 80 trials" in said
     assert "Left out 8 configurations: m_pca can be at most 279" in said
     assert "Expected disk use" in said
@@ -166,7 +173,7 @@ def test_under_a_memory_cap_a_large_grid_is_refused(tmp_path):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (2 * 2**30, 2 * 2**30))
 
-    command = [*FACESWEEP, "run", "m_pca=40:240", "m_lda=1:39", "split_seed=0:199", "--dir", str(tmp_path)]
+    command = [*FACESWEEP, "run", "m_pca=40:240", "m_lda=1:39", "split_seed=0:1999", "--dir", str(tmp_path)]
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap)
     assert done.returncode == 2
     assert "of memory" in done.stderr

@@ -131,7 +131,9 @@ def test_a_failing_trial_is_recorded_and_tried_again(sweep, tmp_path):
 
 
 @pytest.mark.parametrize("damage", ["flip", "cut", "empty"])
-@pytest.mark.parametrize("pattern", ["sweeps/*/trials/*.npz", "sweeps/*/*.json", "datasets/*.npz"])
+@pytest.mark.parametrize(
+    "pattern", ["sweeps/*/trials/*.npz", "sweeps/*/*.json", "sweeps/*/model.npz", "datasets/*.npz"]
+)
 def test_damage_is_noticed_and_repaired(sweep, tmp_path, damage, pattern):
     best, before = sweep("m_pca=12:40").best.params, predictions(tmp_path)
     for path in tmp_path.glob(pattern):
@@ -141,3 +143,4 @@ def test_damage_is_noticed_and_repaired(sweep, tmp_path, damage, pattern):
     result = sweep("m_pca=12:40")
     assert result.computed == (87 if "trials" in pattern else 0)
     assert (predictions(tmp_path), result.best.params, len(result.results.faces.y)) == (before, best, 120)
+    assert result.model.model.config.params() == best

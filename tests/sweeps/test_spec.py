@@ -71,6 +71,7 @@ def test_an_outside_classifier_brings_its_own_axes():
         ("[space]\ntrials = 3", "Did you mean search.trials"),
         ("[serach]\ntrials = 3", "Did you mean search"),
         ("[data]\ntrian = 3", "data.trian is not a key of the spec. Did you mean train"),
+        ("", "is empty"),
         ("m_pca = 3", "Did you mean space.m_pca"),
         ('data = "faces.mat"', r"Write \[data\]"),
         ('[space]\nmetric = "cosin"', "Did you mean cosine"),

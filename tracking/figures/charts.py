@@ -77,16 +77,20 @@ def chart(curves: Sequence[Curve], x: Scale, y: Scale = ACCURACY, size: tuple[fl
 def heat_map(surface: Surface) -> Figure:
     figure, values = Figure(HALF), surface.accuracy
     left = 0.45 + _LETTER * max(2, *map(len, surface.y.names))
-    axes = add_axes(figure, left, 0.48, 4.25 - left, 2.6)
+    most = min(11, int((4.25 - left) / _LETTER / (2 + max(map(len, surface.x.names)))))
+    # A reader can fill in the numbers between two ticks, but not the words.
+    slanted = not surface.x.names[0][:1].isdigit() and most < len(surface.x.names) <= 11
+    bottom = 0.4 + _LETTER * max(map(len, surface.x.names)) / 2 if slanted else 0.48
+    axes = add_axes(figure, left, bottom, 4.25 - left, 3.08 - bottom)
     # The worst fifth would take most of the colours, and the question is where the top lies.
     low, high = np.nanquantile(values, [0.2 if np.isfinite(values).sum() > 30 else 0, 1])
     low = min(low, high - 0.02)  # or a difference of one image would span all the colours
     image = axes.imshow(values, "viridis", vmin=low, vmax=high, origin="lower", aspect="auto", interpolation="none")
     _draw(axes, Curve("", np.array(surface.best[:1]), np.array(surface.best[1:]), kind="star"))
-    _mark(axes.xaxis, surface.x, min(11, int((4.25 - left) / _LETTER / (2 + max(map(len, surface.x.names))))))
+    _mark(axes.xaxis, surface.x, most, slanted)
     _mark(axes.yaxis, surface.y, 11)
     clipped = "min" if np.nanmin(values) < low else "neither"
-    bar = figure.colorbar(image, cax=add_axes(figure, 4.38, 0.48, 0.13, 2.6), extend=clipped)
+    bar = figure.colorbar(image, cax=add_axes(figure, 4.38, bottom, 0.13, 3.08 - bottom), extend=clipped)
     bar.ax.spines[:].set_visible(False)
     _mark(bar.ax.yaxis, ACCURACY, 8)
     return figure

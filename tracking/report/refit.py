@@ -40,10 +40,10 @@ class Refit(NamedTuple):
 
 
 def refit(results: Results, row: int, features: Array | None = None) -> Refit:
-    """On the seed whose accuracy is nearest the mean. Pass the row's `features` if they are already computed."""
+    """On the seed nearest the mean, of those with a mistake to show. Pass `features` if they are computed."""
     faces, protocol, trials = results.faces, results.protocol, results.trials
     config, correct = trials.configs[row], trials.correct[row]
-    column = int(np.abs(correct - correct.mean()).argmin())
+    column = int(np.lexsort((np.abs(correct - correct.mean()), correct == results.manifest.test_images))[0])
     seed = int(trials.seeds[column])
     train, test = protocol.split(seed)
     where = "the fixed test set" if faces.is_test is not None else f"split seed {seed}"

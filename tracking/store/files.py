@@ -2,8 +2,10 @@
 
 import json
 import os
+import zipfile
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -32,17 +34,24 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
+    body = json.dumps(content).encode()
     with replacing(path) as stream:
-        stream.write(json.dumps({"format": FORMAT_VERSION} | content).encode())
+        stream.write(b'{"format": %d, "checksum": %d, "content":\n%s}' % (FORMAT_VERSION, zlib.crc32(body), body))
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    try:
-        return check_format(json.loads(path.read_bytes()), path)
-    except InputError:
-        raise
-    except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
-        raise DamagedError(f"{path} is missing or damaged. Run the sweep again to repair it.") from error
+    with suppress(FileNotFoundError, UnicodeDecodeError, json.JSONDecodeError, KeyError, TypeError, AttributeError):
+        raw = path.read_bytes()
+        stored = check_format(json.loads(raw), path)
+        if stored["checksum"] == zlib.crc32(raw.partition(b"\n")[2][:-1]):
+            return dict(stored["content"])
+    raise DamagedError(f"{path} is missing or damaged. Run the sweep again to repair it.")
+
+
+def is_intact_archive(path: Path) -> bool:
+    with suppress(Exception), zipfile.ZipFile(path) as archive:  # a damaged archive raises many kinds
+        return archive.testzip() is None
+    return False
 
 
 def check_format(content: dict[str, Any], path: Path) -> dict[str, Any]:

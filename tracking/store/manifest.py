@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from facecore.configuration import Configuration
-from tracking.store.files import DamagedError, read_json, write_json
+from tracking.store.files import read_json, write_json
 
 
 @dataclass
@@ -38,10 +38,7 @@ class Manifest:
 
     @classmethod
     def open(cls, path: Path) -> "Manifest":
-        try:
-            return cls(**read_json(path))
-        except TypeError as error:
-            raise DamagedError(f"{path} is damaged. Run the sweep again to repair it.") from error
+        return cls(**read_json(path))
 
 
 @dataclass
@@ -58,10 +55,7 @@ class Plan:
     @classmethod
     def open(cls, path: Path) -> "Plan":
         stored = read_json(path)
-        try:
-            return cls(decode_configs(stored["axes"], stored["configs"]), stored["model_sizes"], stored["pruned"])
-        except (TypeError, KeyError) as error:
-            raise DamagedError(f"{path} is damaged. Run the sweep again to repair it.") from error
+        return cls(decode_configs(stored["axes"], stored["configs"]), stored["model_sizes"], stored["pruned"])
 
 
 def decode_configs(axes: Sequence[str], rows: list[list[Any]]) -> list[Configuration]:

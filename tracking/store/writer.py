@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
 from facecore.data import Dataset
 from facecore.errors import InputError
 from tracking.store.batch import Batch, save_batch
-from tracking.store.files import PARTIAL, DamagedError, replacing
+from tracking.store.files import PARTIAL, DamagedError, is_intact_archive, replacing
 from tracking.store.manifest import Manifest, Plan
 from tracking.store.trials import Trials, basis_of
 from tracking.store.workspace import SweepFolder
@@ -108,8 +108,6 @@ class Writer:
 def _keep_copy(faces: Dataset, folder: SweepFolder) -> None:
     """Reports and models need the images after the user's own files have moved."""
     path = folder.workspace.dataset(faces.fingerprint)
-    with suppress(InputError):
-        if path.exists() and Dataset.open(path).fingerprint == faces.fingerprint:
-            return
-    with replacing(path) as stream:
-        faces.save(stream)
+    if not is_intact_archive(path):
+        with replacing(path) as stream:
+            faces.save(stream)

@@ -1,0 +1,60 @@
+"""The README's commands and the manual's examples run as written."""
+
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+from PIL import Image
+
+from sweeps.request import read_request
+from tests.commands import ROOT, facesweep
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def test_the_readmes_make_targets_lead_to_the_demo_and_the_tests():
+    plans = [
+        subprocess.check_output([*shlex.split(line, comments=True), "--dry-run"], cwd=ROOT, text=True)
+        for line in blocks(PAGES[0], "sh")[0].splitlines()
+    ]
+    assert "facesweep run\n" in plans[0]
+    assert "pytest" in plans[1]
+
+
+def test_the_readmes_commands(small, tmp_path):
+    for number, (image, person) in enumerate(zip(small.images[:40], small.y, strict=False)):
+        (tmp_path / f"faces/s{person}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(tmp_path / f"faces/s{person}/{number}.png")
+    shutil.copy(tmp_path / "faces/s2/10.png", tmp_path / "new.png")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    lines = [shlex.split(line, comments=True)[2:] for line in blocks(PAGES[0], "console")[0].splitlines()]
+    printed = {words[0]: facesweep(*words, cwd=tmp_path).stdout for words in lines}
+    assert "s2/10.png" in printed["predict"]
+    assert "sklearn.svm:SVC" in printed["results"]
+
+
+@pytest.mark.parametrize("name", ["spec.md", "methods.md"])
+def test_the_manuals_python(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (example,), names = blocks(ROOT / "docs" / name, "python"), {}
+    exec(example, names)
+    assert {"result", "model"} & set(names)
+
+
+def test_the_manuals_specs_are_valid_and_its_links_lead_somewhere(tmp_path):
+    for page in PAGES:
+        for spec in blocks(page, "toml"):
+            (tmp_path / "spec.toml").write_text(spec)
+            assert read_request(tmp_path / "spec.toml").spaces()
+        for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+            linked = page.parent / target if target else page
+            assert linked.exists(), f"{page.name}: {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", own.lower()).replace(" ", "-") for own in headings]
