@@ -1,4 +1,4 @@
-"""One fit and predict, beside the faster of scikit-learn and OpenCV. Every library may use every core."""
+"""One fit and predict, beside the faster of scikit-learn and OpenCV. Ours runs with its defaults."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.ensemble import BaggingClassifier
 from sklearn.pipeline import make_pipeline
+from threadpoolctl import threadpool_limits
 
 import facecore
 from benchmarks.peers import discriminant, halves, nearest_neighbor
@@ -45,6 +46,12 @@ def estimators() -> Iterator[Row]:
     def fit_and_predict(model: Any) -> None:
         model.fit(train, y).predict(test)
 
+    def at_its_best(model: Any) -> float:
+        """On small matrices one thread is often quicker than several."""
+        with threadpool_limits(1):
+            alone = seconds_of(partial(fit_and_predict, model), 3)
+        return min(alone, seconds_of(partial(fit_and_predict, model), 3 if alone < 1 else 1))
+
     def after_pca(m_pca: int, *steps: Any) -> dict[str, Any]:
         return {solver: make_pipeline(PCA(m_pca, svd_solver=solver), *steps) for solver in ("full", "randomized")}
 
@@ -63,9 +70,7 @@ def estimators() -> Iterator[Row]:
         (facecore.FisherEnsemble(155, randomness=1.0), after_pca(363, subspaces), None),
     ]
     for ours, theirs, opencv in cases:
-        times = {
-            f"scikit-learn ({name})": seconds_of(partial(fit_and_predict, model), 3) for name, model in theirs.items()
-        }
+        times = {f"scikit-learn ({name})": at_its_best(model) for name, model in theirs.items()}
         if opencv:
             times["OpenCV"] = seconds_of(partial(with_opencv, *opencv))
         peer, seconds = min(times, key=times.__getitem__), seconds_of(partial(fit_and_predict, ours), 9)

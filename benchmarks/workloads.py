@@ -18,8 +18,6 @@ from benchmarks.setting import (
     seconds_of,
     text,
 )
-from tracking.mlflow.exporter import exporting
-from tracking.mlflow.uri import TrackingUri
 
 SURFACE_AXES = range(52, 311, 2), range(1, 52), (1, 3, 5)
 SURFACE_TRIALS = 198_900
@@ -96,18 +94,20 @@ def tpe() -> Iterator[Row]:
 
 def logging() -> Iterator[Row]:
     results = sweeps.load(dir=logged_surface().workspace).results
-
-    def export() -> None:
-        with exporting(results, TrackingUri(f"sqlite:///{SCRATCH}/bulk.db"), lambda sent: None) as exporter:
-            exporter.send_children()
-
-    ours, (client, experiment), trials = len(results.ranking) / seconds_of(export), peers.new_store(), results.trials
+    export = command("export", "--tracking-uri", f"sqlite:///{SCRATCH}/bulk.db", workspace=logged_surface().workspace)
+    ours, (client, experiment), trials = len(results.ranking) / export.seconds, peers.new_store(), results.trials
     runs = [
         (trials.configs[row].params(), trials.accuracy()[row].tolist(), trials.confusion(row, range(10)).dense(52))
         for row in results.ranking[::100]
     ]
     theirs = len(runs) / seconds_of(lambda: [peers.log_with_client(client, experiment, *run) for run in runs])
-    yield Row("bulk logging", f"{ours:,.0f} runs/s", f"MLflow's client {theirs:.0f}/s", ours / theirs, "50×")
+    yield Row(
+        "bulk logging, the whole export command",
+        f"{ours:,.0f} runs/s",
+        f"MLflow's client {theirs:.0f}/s",
+        ours / theirs,
+        "50×",
+    )
     # In a new process, as a user would: here the garbage collector would also walk all that is loaded.
     uri = f"sqlite:///{results.folder.workspace.database}"
     for size in (100, 1000):

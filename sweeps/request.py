@@ -36,6 +36,8 @@ class Request:
             | self.axis_overrides
             for table in tables
         ]
+        if any(":" in str(own) for table in tables for name, own in table.items() if canonical_axis(name) == "method"):
+            find_modules_in([str(folder.resolve()) for folder in (self.file and self.file.parent, Path()) if folder])
         try:
             spaces = [parse_space(table) for table in tables]
         except InputError as error:
@@ -65,7 +67,6 @@ def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
     else:
         file = Path(source).expanduser()
         document, origin = _read_file(file), file.stem
-    find_modules_in([str(file.resolve().parent)] if file else [])
     axis_overrides = {}
     if file and not document and not parsed:
         raise InputError(f"{file} is empty. Write a [space] table in it, or run a preset such as `facesweep run auto`.")

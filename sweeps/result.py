@@ -83,8 +83,8 @@ def load(name: str | None = None, dir: Path | str = DEFAULT_WORKSPACE) -> SweepR
 
 
 def find_modules_in(folders: Iterable[str]) -> None:
-    """A user's own classifier may lie in these folders, or in the working one. They hide no installed package."""
-    sys.path += [folder for folder in dict.fromkeys([*folders, str(Path.cwd())]) if folder not in sys.path]
+    """A user's own classifier may lie in these folders. They hide no installed package."""
+    sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
 
 
 def open_model(path: Path) -> "Recognizer":

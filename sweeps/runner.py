@@ -84,11 +84,11 @@ class _Run:
             writer = Writer(folder, manifest, plan, sweep.material.faces)
             export = None
             if self._uri is not None:
-                is_computed = not sweep.is_search and bool(np.isin(writer.trials.state, (DONE, IMPOSSIBLE)).all())
-                export = BackgroundExport(folder, self._uri, sweep.spec.tracking.faces, is_computed)
+                export = BackgroundExport(folder, self._uri, sweep.spec.tracking.faces)
                 stack.callback(export.close)
             results = Results(folder, manifest, plan, writer.trials)
             try:
+                writer.read_stored()  # while the logging process does the same
                 computed = self._compute(writer, export)
                 if (left_out := results.left_out()) and not len(results.listed):
                     raise nothing_possible(left_out)

@@ -144,7 +144,8 @@ def _without_agents(port: int) -> Callable[..., Any]:
     """
     from ray._private.services import start_ray_process
 
-    replaced = {f"--{agent}_agent_command": "sh -c cat" for agent in ("dashboard", "runtime_env")}
+    stand_in = "sh -c \"trap '' INT; exec cat\""  # the node would die with it at Ctrl-C, before the driver has let go
+    replaced = {f"--{agent}_agent_command": stand_in for agent in ("dashboard", "runtime_env")}
     ports = ("metrics-agent-port", "metrics_export_port", "runtime_env_agent_port", "dashboard_agent_listen_port")
     replaced |= {f"--{name}": str(port) for name in ports}
 

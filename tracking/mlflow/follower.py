@@ -18,6 +18,7 @@ from tracking.mlflow.bulk import BulkWriter
 from tracking.mlflow.exporter import Exporter, exporting
 from tracking.mlflow.uri import TrackingUri
 from tracking.results import Results
+from tracking.store.trials import MISSING
 from tracking.store.workspace import Workspace
 
 _POLL_SECONDS = 0.25
@@ -63,7 +64,8 @@ class Follower:
 
     def _follow(self, exporter: Exporter) -> None:
         with suppress(_AbandonedError):
-            if not self._computed:
+            is_finished = not self._results.is_search and (self._results.trials.state != MISSING).all()
+            if not (self._computed or is_finished):
                 exporter.begin()
             while not self._computed:
                 self._results.catch_up()

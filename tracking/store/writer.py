@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -69,15 +70,18 @@ class Writer:
         _keep_copy(faces, folder)
         self.trials = Trials(manifest)
         self.trials.extend(plan.configs)
-        self.damaged = self.trials.read(folder.batch_files())
-        for path in self.damaged:
-            path.replace(path.with_suffix(".damaged"))
+        self.damaged: list[Path] = []
         self._waiting: list[Batch] = []
         self._flushed = time.monotonic()
         self._saved_plan: tuple[int, int] | None = None
         self.before_plan: Callable[[], None] = lambda: None  # saves what the plan is derived from
         self._save_plan()
         manifest.save(folder.manifest)
+
+    def read_stored(self) -> None:
+        self.damaged = self.trials.read(self.folder.batch_files())
+        for path in self.damaged:
+            path.replace(path.with_suffix(".damaged"))
 
     def add(self, batch: Batch) -> None:
         self._waiting.append(batch)
