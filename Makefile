@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # pip compiles the libraries' bytecode; without it, imports and Ray's start take twice as long.
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt --editable
+# Where it exists, the benchmarks' peers run with loopback as their only network.
+OFFLINE ?= $(wildcard ../shared/bin/offline)
 
 .PHONY: demo test lint bench
 
@@ -18,7 +20,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.bench
-	$(BIN)/python -m benchmarks $(ROWS)
+	$(OFFLINE) $(BIN)/python -m benchmarks $(ROWS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

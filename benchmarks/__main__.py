@@ -9,7 +9,7 @@ from tracking.mlflow import keep_mlflow_quiet
 
 def main() -> None:
     # An older BLAS kernel may have been forced; both sides should have the machine's best.
-    for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
+    for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "RAY_ADDRESS"):
         os.environ.pop(setting, None)
     os.environ["MLFLOW_LOGGING_LEVEL"] = "ERROR"
     keep_mlflow_quiet()
@@ -19,7 +19,7 @@ def main() -> None:
     speed = [
         *(workloads.surface, workloads.slow_peers, workloads.randomness, workloads.tpe, workloads.logging),
         *(workloads.small, estimators.estimators, workloads.commands, scaling.actors, scaling.growth),
-        *(workloads.ui, workloads.images, sizes.sizes),
+        *(workloads.ui, workloads.images, sizes.whole_sizes, sizes.sizes),
     ]
     groups = {group.__name__: group for group in (*speed, honesty.auto, honesty.searching, honesty.flattery)}
     if unknown := set(sys.argv[1:]) - set(groups):
@@ -28,6 +28,7 @@ def main() -> None:
     SCRATCH.mkdir()
     try:
         for group in [groups[name] for name in sys.argv[1:]] or speed:
+            os.environ.pop("MLFLOW_TRACKING_URI", None)  # the user's, or the one that a peer has set
             for row in group():
                 ratio = "" if row.ratio is None else f"{row.ratio:,.{row.ratio < 100:d}f}×"
                 print(f"| {row.what} | {row.ours} | {row.peer} | {ratio} | {row.target} |", flush=True)

@@ -69,11 +69,13 @@ def estimators() -> Iterator[Row]:
         (facecore.ClassSubspace(5), {"a PCA a person": PerPersonPCA(5)}, None),
         (facecore.FisherEnsemble(155, randomness=1.0), after_pca(363, subspaces), None),
     ]
-    for ours, theirs, opencv in cases:
+    # Ours first: the peers' thread pools go on spinning after their calls.
+    our_times = [seconds_of(partial(fit_and_predict, ours), 15) for ours, *_ in cases]
+    for (ours, theirs, opencv), seconds in zip(cases, our_times, strict=True):
         times = {f"scikit-learn ({name})": at_its_best(model) for name, model in theirs.items()}
         if opencv:
             times["OpenCV"] = seconds_of(partial(with_opencv, *opencv))
-        peer, seconds = min(times, key=times.__getitem__), seconds_of(partial(fit_and_predict, ours), 9)
+        peer = min(times, key=times.__getitem__)
         yield Row(
             type(ours).__name__,
             f"{1e3 * seconds:.0f} ms",

@@ -171,7 +171,7 @@ def ray_tune_with_mlflow(path: Path, m_pcas: list[int], m_ldas: list[int], ks: l
     client, _ = new_store()
     axes = {"m_pca": m_pcas, "m_lda": m_ldas, "k": ks, "seed": list(range(seeds))}
     logging.getLogger("ray").setLevel(logging.ERROR)
-    with local_ray(CORES, 2**28):
+    with local_ray(CORES, 2**28, with_agents=True):
         logger = MLflowLoggerCallback(client.tracking_uri, experiment_name="peer")
         tuner = tune.Tuner(
             trial,

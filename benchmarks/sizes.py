@@ -21,9 +21,11 @@ from threadpoolctl import threadpool_limits
 import facecore
 from benchmarks import peers
 from benchmarks.estimators import PerPersonPCA
-from benchmarks.setting import Row, faces_of, generated_set, public_set, seconds_of
+from benchmarks.setting import Row, command, faces_of, generated_set, public_set, seconds_of
+from benchmarks.workloads import grid_of
 from facecore.arrays import Array
 from facecore.features import FEATURES
+from facecore.methods import Limits
 from facecore.protocol import Protocol
 from sweeps.execution.planner import plan_jobs
 from sweeps.execution.worker import Worker
@@ -112,12 +114,17 @@ def sampled(turn: Callable[..., None], turns: list[tuple[Any, ...]], most: int) 
     return seconds_of(lambda: [turn(*arguments) for arguments in some]) * len(turns) / len(some)
 
 
+def surface_of(limits: Limits) -> tuple[list[int], list[int]]:
+    m_ldas = steps(1, min(limits.people - 1, 51), 51)
+    m_pcas = steps(max(m_ldas) + 1, min(310, (limits.images - limits.people) * 9 // 10), 26)
+    return m_pcas, m_ldas
+
+
 def compare(label: str, path: Path) -> Iterator[Row]:
     faces = faces_of(path)
     material = Material(faces, Protocol(faces.codes))
     limits = material.limits("pixels")
-    m_ldas = steps(1, min(limits.people - 1, 51), 51)
-    m_pcas = steps(max(m_ldas) + 1, min(310, (limits.images - limits.people) * 9 // 10), 26)
+    m_pcas, m_ldas = surface_of(limits)
     surface, middle = {"m_pca": m_pcas, "m_lda": m_ldas, "k": KS}, m_pcas[len(m_pcas) // 2]
     loops, own_sizes, few = Loops(faces.X, faces.codes, m_pcas, m_ldas), steps(1, limits.fewest - 1, 6), m_pcas[2:18:4]
     cases: dict[str, tuple[dict[str, Any], Callable[[], float]]] = {
@@ -146,13 +153,26 @@ def _row(what: str, ours: float, theirs: float) -> Row:
     return Row(what, f"{ours:.2f} s", f"scikit-learn {theirs:.2f} s", theirs / ours, "5×")
 
 
+_SETS = {
+    "Yale": partial(public_set, "Yale_32x32.mat"),
+    "YaleB": partial(public_set, "YaleB_32x32.mat"),
+    "400 × 250×250": partial(generated_set, 40, 400, 250, 250),
+    "520 people": partial(generated_set, 520, 5200, 32, 32),
+}
+
+
 def sizes() -> Iterator[Row]:
-    sets = {
-        "Yale": partial(public_set, "Yale_32x32.mat"),
-        "YaleB": partial(public_set, "YaleB_32x32.mat"),
-        "400 × 250×250": partial(generated_set, 40, 400, 250, 250),
-        "520 people": partial(generated_set, 520, 5200, 32, 32),
-    }
     with threadpool_limits(1), sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        for label, path in sets.items():
+        for label, path in _SETS.items():
             yield from compare(label, path())
+
+
+def whole_sizes() -> Iterator[Row]:
+    """A surface on each set as a whole command: ten seeds, every core, every run logged."""
+    for label, path in _SETS.items():
+        faces = faces_of(path())
+        m_pcas, m_ldas = surface_of(Material(faces, Protocol(faces.codes)).limits("pixels"))
+        ours = command("run", "--data", path(), *grid_of(m_pcas, m_ldas, KS)).seconds
+        theirs = peers.tuned_loop(path(), m_pcas, m_ldas, KS, seeds=10, every=13)
+        trials = 10 * len(m_pcas) * len(m_ldas) * len(KS)
+        yield Row(f"{label}: {trials:,} trials, logged", f"{ours:.1f} s", f"tuned loop {theirs:.0f} s", theirs / ours)

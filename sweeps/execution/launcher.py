@@ -73,8 +73,8 @@ class RaySession:
 
 
 @contextmanager
-def local_ray(cores: int, object_bytes: int) -> Iterator[None]:
-    """A Ray that listens on loopback only and contacts nothing."""
+def local_ray(cores: int, object_bytes: int, with_agents: bool = False) -> Iterator[None]:
+    """A Ray that listens on loopback only and contacts nothing. Runtime environments need it `with_agents`."""
     import ray
     from ray._private import node, ray_constants, services
 
@@ -89,7 +89,10 @@ def local_ray(cores: int, object_bytes: int) -> Iterator[None]:
     folder = tempfile.mkdtemp(prefix=prefix, dir=None if fits else "/tmp")
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        # Ray reads these from the environment when it is imported, which the caller may have done already.
+        stack.enter_context(
+            patch.multiple(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False)
+        )
         try:
             with ExitStack() as starting:
                 starting.enter_context(_environment(_QUIET | _LOCAL))
@@ -97,8 +100,9 @@ def local_ray(cores: int, object_bytes: int) -> Iterator[None]:
                 # The others only cost time.
                 for helper in ("start_api_server", "start_monitor", "start_log_monitor"):
                     starting.enter_context(patch.object(node.Node, helper))
-                port = stack.enter_context(_closed_port())
-                starting.enter_context(patch.object(services, "start_ray_process", _without_agents(port)))
+                if not with_agents:
+                    port = stack.enter_context(_closed_port())
+                    starting.enter_context(patch.object(services, "start_ray_process", _without_agents(port)))
                 ray.init(
                     address="local",
                     num_cpus=cores,
