@@ -96,9 +96,9 @@ def _jobs(group: _Group, target: float, material: Material, workers: int) -> Ite
         seconds = sum(fit[1] * fit[2] for fit in chunk) + group.bag_seconds * members
         ranges: list[range | None] = [None]
         is_long = seconds > 4 * max(_LONGEST_SECONDS, group.fold_seconds)
-        if members > 1 and (is_long or (not alone and seconds > 2 * target)):
+        if members > 1 and (is_long or (not alone and seconds > target)):
             ballot_bytes = 8 * len(paths) * len(material.faces.people) * material.test_images / protocol.n_folds
-            step = max(1, int(min(members * target / seconds, _MOST_BALLOT_BYTES / ballot_bytes)))
+            step = max(1, int(min(members * target / seconds, members / workers, _MOST_BALLOT_BYTES / ballot_bytes)))
             ranges = [range(start, min(start + step, members)) for start in range(0, members, step)]
         share = group.fold_seconds / len(chunks)
         for seed in group.seeds:

@@ -1,8 +1,14 @@
 """Real local Ray, through our own launcher."""
 
+import numpy as np
 import pytest
 
+import facecore
+from facecore.protocol import Protocol
 from sweeps.execution.launcher import local_ray
+from sweeps.execution.planner import plan_jobs
+from sweeps.grid import settle
+from sweeps.material import Material
 from tests.commands import SAMPLERS, facesweep, predictions, write_slow_spec
 
 EVERYTHING = ["method=fisherfaces,eigenfaces,class_subspace,lda,blend", "features=pixels,lbp", "m_pca=4,20", "m_lda=3"]
@@ -44,8 +50,6 @@ def test_one_seed_of_500_members_is_spread_over_the_actors(sweep, tmp_path, caps
     train, test = spread.results.protocol.split(0)
     faces = spread.results.faces
     for config, predicted in predictions(tmp_path):
-        import facecore
-
         model = facecore.FisherEnsemble(20, members=config.members, bagging=config.bagging, fusion=config.fusion)
         assert model.fit(faces.X[train], faces.codes[train]).predict(faces.X[test]).tolist() == list(predicted)
     here = sweep(*ensemble, name="here")
@@ -54,13 +58,6 @@ def test_one_seed_of_500_members_is_spread_over_the_actors(sweep, tmp_path, caps
 
 
 def test_a_lone_large_ensemble_becomes_a_task_for_every_worker(small):
-    import numpy as np
-
-    from facecore.protocol import Protocol
-    from sweeps.execution.planner import plan_jobs
-    from sweeps.grid import settle
-    from sweeps.material import Material
-
     material = Material(small, Protocol(small.codes))
     config = settle({"method": "fisherfaces", "members": 500, "randomness": 0.5}, material)
     (job,) = plan_jobs([config], np.array([0]), np.ones((1, 1), bool), np.array([0]), material, workers=8)

@@ -127,7 +127,7 @@ def test_a_classifier_that_is_gone_costs_only_the_refitted_figures(small, tmp_pa
     small.save(tmp_path / "faces.npz")
     (tmp_path / "mine.py").write_text("from sklearn.neighbors import KNeighborsClassifier as Mine")
     overrides = ["method=mine:Mine", "m_pca=5", "split_seed=0", "run.report=false"]
-    facesweep("run", "--data", "faces.npz", "--workers", 0, "--no-tracking", *overrides, cwd=tmp_path)
+    facesweep("run", "demo", "--data", "faces.npz", "--workers", 0, "--no-tracking", *overrides, cwd=tmp_path)
     (tmp_path / "mine.py").unlink()
     page = (tmp_path / facesweep("report", cwd=tmp_path).stdout.strip()).read_text()
     assert parts(page) == (MISTAKES - {"cmc", "faces"}) | {"along-scale", "along-metric", "heat-map", "time"}
