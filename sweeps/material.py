@@ -41,11 +41,15 @@ class Material:
         """Computed once, whatever the number of splits and workers."""
         if name not in self._features:
             if name != "pixels":
-                require_memory(4 * len(self.faces.y) * self.limits(name).dimensions, f"The {name} features")
+                require_memory(self.feature_bytes(name), f"The {name} features")
             started = perf_counter()
             rows = extract_features(name, self.faces.values, self.faces.image_shape)
             self._features[name] = Features(rows, (perf_counter() - started) / len(rows))
         return self._features[name]
+
+    def feature_bytes(self, name: str) -> int:
+        """Computed features are single precision; pixels keep the data set's type."""
+        return self.faces.values.nbytes if name == "pixels" else 4 * len(self.faces.y) * self.limits(name).dimensions
 
     def working_bytes(self, features: str) -> int:
         """About the most memory that one fold takes: the scaled images, and the eigensolver's matrices."""

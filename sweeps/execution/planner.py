@@ -1,9 +1,10 @@
-"""The missing trials, grouped by what they share and cut into jobs of about a second."""
+"""The missing trials, grouped by what they share and cut into jobs of about half a second at most."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,12 @@ _COSTLY_SECONDS = 0.1
 _MOST_BALLOT_BYTES = 32e6
 
 
+class _Fit(NamedTuple):
+    paths: list[Path | EnsemblePath]
+    seconds: float  # of all its members
+    members: int
+
+
 @dataclass
 class _Group:
     """Paths that the same seeds lack, and that share a fold."""
@@ -32,12 +39,15 @@ class _Group:
     seeds: list[int]
     fold_seconds: float
     bag_seconds: float
-    fits: list[tuple[list[Path | EnsemblePath], float, int]] = field(default_factory=list)  # paths, seconds, members
+    fits: list[_Fit] = field(default_factory=list)
+
+    @property
+    def setup_seconds(self) -> float:
+        return self.fold_seconds + self.bag_seconds * max(fit.members for fit in self.fits)
 
     @property
     def seconds(self) -> float:
-        own = sum(seconds * members for _, seconds, members in self.fits)
-        return len(self.seeds) * (own + self.fold_seconds + self.bag_seconds * max(fit[2] for fit in self.fits))
+        return len(self.seeds) * (sum(fit.seconds for fit in self.fits) + self.setup_seconds)
 
 
 def plan_jobs(
@@ -72,31 +82,31 @@ def _groups(
         for _, sharing in groupby(find_paths(configs, own), lambda path: path.fit):
             paths = list(sharing)
             members = max(max(path.members) if isinstance(path, EnsemblePath) else 1 for path in paths)
-            group.fits.append((paths, sum(path_seconds(path, limits, tests) for path in paths), members))
+            group.fits.append(_Fit(paths, sum(path_seconds(path, limits, tests) for path in paths) * members, members))
         yield group
 
 
 def _jobs(group: _Group, target: float, material: Material, workers: int) -> Iterator[Job]:
     protocol = material.protocol
     # A costly decomposition may not stay cached, so making it should be a small part of each task.
-    setup = group.fold_seconds + group.bag_seconds * max(members for *_, members in group.fits)
-    alone = len(group.seeds) * protocol.n_folds >= workers
-    size = max(target, 3 * setup if setup > _COSTLY_SECONDS and (alone or group.bagged) else 0)
-    chunks: list[list[tuple[list[Path | EnsemblePath], float, int]]] = [[]]
+    setup = group.setup_seconds
+    fills_workers = len(group.seeds) * protocol.n_folds >= workers
+    size = max(target, 3 * setup if setup > _COSTLY_SECONDS and (fills_workers or group.bagged) else 0)
+    chunks: list[list[_Fit]] = [[]]
     filled = 0.0
     for fit in group.fits:
         if filled >= size:
             chunks.append([])
             filled = 0.0
         chunks[-1].append(fit)
-        filled += fit[1] * fit[2]
+        filled += fit.seconds
     for chunk in chunks:
-        paths = [path for fit in chunk for path in fit[0]]
-        members = max(fit[2] for fit in chunk)
-        seconds = sum(fit[1] * fit[2] for fit in chunk) + group.bag_seconds * members
+        paths = [path for fit in chunk for path in fit.paths]
+        members = max(fit.members for fit in chunk)
+        seconds = sum(fit.seconds for fit in chunk) + group.bag_seconds * members
         ranges: list[range | None] = [None]
         is_long = seconds > 4 * max(_LONGEST_SECONDS, group.fold_seconds)
-        if members > 1 and (is_long or (not alone and seconds > target)):
+        if members > 1 and (is_long or (not fills_workers and seconds > target)):
             ballot_bytes = 8 * len(paths) * len(material.faces.people) * material.test_images / protocol.n_folds
             step = max(1, int(min(members * target / seconds, members / workers, _MOST_BALLOT_BYTES / ballot_bytes)))
             ranges = [range(start, min(start + step, members)) for start in range(0, members, step)]

@@ -32,12 +32,7 @@ def usable_cores() -> int:
 def measure_needs(material: Material, features: Iterable[str], is_local: bool) -> Needs:
     """A local sweep that not even one worker could hold is refused."""
     working = max(material.working_bytes(name) for name in features)
-    data = sum(
-        material.faces.values.nbytes
-        if name == "pixels"
-        else 4 * len(material.faces.y) * material.limits(name).dimensions
-        for name in features
-    )
+    data = sum(map(material.feature_bytes, features))
     if is_local:
         require_memory(working + data, f"Fitting {len(material.faces.y):,} images of {material.faces.name}")
     room = memory_limit() - 2 * data

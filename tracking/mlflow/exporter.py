@@ -55,10 +55,9 @@ class Exporter:
         self._children = Children(results)
         self._complete = np.zeros(0, bool)
         self._up_to_date: set[str] = set()
-        self.written = 0
 
-    def begin(self, status: str = "RUNNING") -> None:
-        self._write_if_stale(parent_record(self._results, status))
+    def begin(self) -> None:
+        self._write_if_stale(parent_record(self._results, "RUNNING"))
 
     def send_children(self) -> None:
         """Send the configurations that have settled, or changed, since the last call."""
@@ -72,7 +71,6 @@ class Exporter:
         while chunk := list(islice(children, self.writer.chunk)):
             if stale := [child for child in chunk if self._is_stale(child.key, child.revision)]:
                 self.writer.write(self._records(stale))
-                self.written += len(stale)
             self._up_to_date.update(child.key for child in chunk)
             self._on_progress(len(self._up_to_date))
         self._complete[rows] = (state[rows] == DONE).all(axis=1)
