@@ -24,15 +24,15 @@ from benchmarks.estimators import PerPersonPCA
 from benchmarks.setting import Row, command, faces_of, generated_set, public_set, seconds_of
 from benchmarks.workloads import grid_of
 from facecore.arrays import Array
+from facecore.evaluation.protocol import Protocol
 from facecore.features import FEATURES
 from facecore.methods import Limits
-from facecore.protocol import Protocol
 from sweeps.execution.planner import plan_jobs
+from sweeps.execution.sweep_data import Material
 from sweeps.execution.worker import Worker
-from sweeps.grid import expand_grid
-from sweeps.material import Material
-from sweeps.presets import steps
-from sweeps.space import parse_space
+from sweeps.search.grid import expand_grid
+from sweeps.spec.presets import steps
+from sweeps.spec.space import parse_space
 
 KS = [1, 3, 5]
 

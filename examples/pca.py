@@ -11,7 +11,7 @@ from matplotlib.figure import Figure, SubFigure
 from sklearn.datasets import load_digits
 
 from facecore import PCA
-from tracking.figures.canvas import BLUE, COLOURS, VERMILION, styled
+from tracking.report.figures.canvas import BLUE, COLOURS, VERMILION, styled
 
 
 def gaussian(panel: SubFigure) -> None:

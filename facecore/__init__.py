@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from facecore.analysis import PCA, scatter_ranks
     from facecore.data import Dataset, load_dataset
     from facecore.errors import ImpossibleError, InputError
-    from facecore.estimators import LDA, Blend, ClassSubspace, Eigenfaces, FisherEnsemble, Fisherfaces
+    from facecore.evaluation.splits import split
     from facecore.features import extract_features
-    from facecore.recognizer import Recognizer
-    from facecore.splits import split
+    from facecore.models.decomposition import PCA, scatter_ranks
+    from facecore.models.estimators import LDA, Blend, ClassSubspace, Eigenfaces, FisherEnsemble, Fisherfaces
+    from facecore.models.recognizer import Recognizer
 
 __all__ = [
     "LDA",
@@ -31,7 +31,15 @@ __all__ = [
 ]
 
 # Light modules first: scikit-learn takes a second to import, and a sweep never needs it.
-_MODULES = ("errors", "splits", "data", "features", "recognizer", "estimators", "analysis")
+_MODULES = (
+    "errors",
+    "evaluation.splits",
+    "data",
+    "features",
+    "models.recognizer",
+    "models.estimators",
+    "models.decomposition",
+)
 
 
 def __getattr__(name: str) -> Any:

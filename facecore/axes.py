@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from facecore.distances import METRICS
 from facecore.errors import InputError, nearest_name
 from facecore.features import FEATURES
-from facecore.fusion import CONFIDENCES, FUSIONS
-from facecore.scaling import SCALES
+from facecore.matching.distances import METRICS
+from facecore.matching.fusion import CONFIDENCES, FUSIONS
+from facecore.subspace.scaling import SCALES
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import sweeps
-from tracking.figures.canvas import save
-from tracking.figures.charts import heat_map
 from tracking.report import mistakes
+from tracking.report.figures.canvas import save
+from tracking.report.figures.charts import heat_map
 from tracking.report.page import Picture
 from tracking.report.profiles import surface
 from tracking.report.refit import refit

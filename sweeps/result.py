@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 
 from facecore.errors import InputError
 from sweeps.console import Console
-from sweeps.history import finished_study
+from sweeps.search.history import finished_study
 from tracking import DEFAULT_WORKSPACE
-from tracking.results import Results
+from tracking.analysis.results import Results
+from tracking.analysis.summary import Summary
+from tracking.analysis.tables import Table, configurations_table, trials_table
 from tracking.store.trials import FAILED
 from tracking.store.workspace import Workspace
-from tracking.summary import Summary
-from tracking.tables import Table, configurations_table, trials_table
 
 if TYPE_CHECKING:
     import optuna
     import pandas as pd
 
-    from facecore.recognizer import Recognizer
+    from facecore.models.recognizer import Recognizer
 
 
 class SweepResult:
@@ -88,7 +88,7 @@ def find_modules_in(folders: Iterable[str]) -> None:
 
 
 def open_model(path: Path) -> "Recognizer":
-    from facecore.recognizer import Recognizer
+    from facecore.models.recognizer import Recognizer
 
     if not path.exists():
         raise InputError(f"The sweep {path.parent.name!r} has saved no model. Run it again, to its end.")

@@ -10,21 +10,21 @@ from typing import Any
 import numpy as np
 
 from facecore.errors import InputError
-from sweeps.conclusion import conclude
 from sweeps.console import Console, counted, duration
-from sweeps.evaluation import Evaluation
 from sweeps.execution.executor import Executor
 from sweeps.execution.resources import measure_needs
-from sweeps.grid import model_size, nothing_possible
-from sweeps.preparation import Sweep, prepare
-from sweeps.request import Source, read_request
+from sweeps.execution.scheduler import Evaluation
+from sweeps.phases.conclusion import conclude
+from sweeps.phases.preparation import Sweep, prepare
+from sweeps.phases.sending import wait_until_sent
 from sweeps.result import SweepResult
-from sweeps.search import SearchLoop, open_history
-from sweeps.sending import wait_until_sent
+from sweeps.search.grid import model_size, nothing_possible
+from sweeps.search.loop import SearchLoop, open_history
+from sweeps.spec.request import Source, read_request
 from tracking import DEFAULT_WORKSPACE
+from tracking.analysis.results import Results
 from tracking.mlflow.background import BackgroundExport
 from tracking.mlflow.uri import TrackingUri
-from tracking.results import Results
 from tracking.store.manifest import Plan
 from tracking.store.trials import DONE, IMPOSSIBLE
 from tracking.store.workspace import Workspace

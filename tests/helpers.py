@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 
-from facecore.evaluator import Answers, evaluate
-from facecore.fold import Fold
+from facecore.evaluation.evaluator import Answers, evaluate
+from facecore.evaluation.fold import Fold
+from facecore.evaluation.paths import find_paths
+from facecore.evaluation.splits import Split
 from facecore.methods import Limits, find_method
-from facecore.path import find_paths
-from facecore.splits import Split
 
 SHARED_SETS = ["face.mat", "ORL_32x32.mat", "Yale_32x32.mat", "YaleB_32x32.mat"]
 

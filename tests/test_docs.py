@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from PIL import Image
 
-from sweeps.request import read_request
+from sweeps.spec.request import read_request
 from tests.commands import ROOT, facesweep
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -5,8 +5,8 @@ from functools import cache
 from facecore.errors import InputError, nearest_name
 from facecore.methods.base import Limits, Method, Point
 from facecore.methods.class_subspace import ClassSubspace
-from facecore.methods.outside import Outside
 from facecore.methods.projection import Blend, Eigenfaces, Fisherfaces, Lda
+from facecore.methods.user import Outside
 
 __all__ = ["METHODS", "Limits", "Method", "Outside", "Point", "find_method"]
 

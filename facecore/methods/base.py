@@ -9,9 +9,9 @@ import numpy as np
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
-from facecore.fusion import Ballot
-from facecore.roster import Roster
-from facecore.training import Decomposition, Training
+from facecore.matching.class_index import Roster
+from facecore.matching.fusion import Ballot
+from facecore.subspace.training import Decomposition, Training
 
 Point = Mapping[str, Any]  # the axes that a user set; the rest take their defaults
 

@@ -12,11 +12,11 @@ import numpy as np
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
-from facecore.fusion import Ballot, closeness
+from facecore.matching.class_index import Roster
+from facecore.matching.fusion import Ballot, closeness
 from facecore.methods.base import Fit, Limits, Matcher, Method, Point
-from facecore.pca import Table
-from facecore.roster import Roster
-from facecore.training import Decomposition, Training
+from facecore.subspace.pca import Table
+from facecore.subspace.training import Decomposition, Training
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from facecore.arrays import Array, Floats
-from facecore.blend import blend_directions
 from facecore.configuration import Configuration
-from facecore.distances import ROTATION_FREE
 from facecore.errors import ImpossibleError
-from facecore.fusion import FUSIONS
-from facecore.lda import fisher_basis, fisher_directions, shrunk_total
+from facecore.matching.class_index import Roster
+from facecore.matching.distances import ROTATION_FREE
+from facecore.matching.fusion import FUSIONS
+from facecore.matching.neighbors import Gallery
 from facecore.methods.base import Fit, Limits, Matcher, Method, Point, choose_components, count_components
-from facecore.neighbors import Gallery
-from facecore.roster import Roster
-from facecore.training import Decomposition, Training
+from facecore.subspace.blend import blend_directions
+from facecore.subspace.lda import fisher_basis, fisher_directions, shrunk_total
+from facecore.subspace.training import Decomposition, Training
 
 
 class Projection(Method):

@@ -7,14 +7,14 @@ import numpy as np
 
 from facecore.data import read_probes
 from facecore.errors import InputError
-from facecore.protocol import Protocol
+from facecore.evaluation.protocol import Protocol
 from sweeps.cli.output import print_table
 from sweeps.cli.running import source_and_overrides
 from sweeps.console import Console
-from sweeps.material import Material
-from sweeps.preparation import read_data
-from sweeps.request import read_request
+from sweeps.execution.sweep_data import Material
+from sweeps.phases.preparation import read_data
 from sweeps.result import find_modules_in, open_model
+from sweeps.spec.request import read_request
 from tracking.store.files import replacing
 from tracking.store.manifest import Manifest
 from tracking.store.workspace import Workspace, safe_name
@@ -45,7 +45,7 @@ def inspect(arguments: Namespace) -> int:
     print(f"{min(limits.fewest, limits.dimensions) - 1} for class_subspace")
     print(f"  m_lda up to {min(limits.people - 1, limits.rank)}")
     if faces.image_shape:
-        from tracking.figures.faces import contact_sheet
+        from tracking.report.figures.faces import contact_sheet
 
         sheet = Workspace(arguments.dir).root / "inspect" / f"{safe_name(faces.name)}.png"
         with replacing(sheet) as stream:

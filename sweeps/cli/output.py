@@ -5,8 +5,8 @@ import sys
 from typing import Any
 
 from sweeps.console import counted
-from tracking.results import Results
-from tracking.tables import Table
+from tracking.analysis.results import Results
+from tracking.analysis.tables import Table
 from tracking.text import describe, short_text, write_csv
 
 _ALWAYS_SHOWN = ("method", "accuracy", "accuracy_std", "fit_seconds", "predict_seconds", "split_seed")

@@ -6,8 +6,8 @@ from argparse import Namespace
 from sweeps.cli.output import for_the_eye, print_table, print_winner
 from sweeps.console import Console
 from sweeps.result import load
-from tracking.results import Results
-from tracking.tables import configurations_table, trials_table
+from tracking.analysis.results import Results
+from tracking.analysis.tables import configurations_table, trials_table
 
 _TABLE_ROWS = 20
 
@@ -43,7 +43,7 @@ def best(arguments: Namespace) -> int:
 
 
 def report(arguments: Namespace) -> int:
-    from tracking.report import write_report
+    from tracking.report.sweep import write_report
 
     found = _open(arguments)
     write_report(found)

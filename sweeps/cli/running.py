@@ -9,12 +9,12 @@ from facecore.errors import InputError
 from sweeps import runner
 from sweeps.cli.output import for_the_eye, print_table, print_winner
 from sweeps.console import Console, counted
-from sweeps.preparation import prepare
-from sweeps.request import read_request
-from tracking.results import Results
+from sweeps.phases.preparation import prepare
+from sweeps.spec.request import read_request
+from tracking.analysis.results import Results
+from tracking.analysis.tables import configurations_table
 from tracking.store.trials import FAILED
 from tracking.store.workspace import Workspace
-from tracking.tables import configurations_table
 from tracking.text import describe
 
 _SHOWN = 5
@@ -67,7 +67,7 @@ def run(arguments: Namespace) -> int:
 
 
 def study(arguments: Namespace) -> int:
-    from sweeps.study import run_study
+    from sweeps.comparison.study import run_study
 
     source, overrides = source_and_overrides(arguments)
     if source is not None:

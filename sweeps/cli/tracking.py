@@ -5,8 +5,8 @@ from contextlib import closing, suppress
 
 from facecore.errors import InputError
 from sweeps.console import Console
+from sweeps.phases.sending import wait_until_sent
 from sweeps.result import SweepResult, load
-from sweeps.sending import wait_until_sent
 from tracking.mlflow.background import BackgroundExport
 from tracking.mlflow.ui import serve
 from tracking.mlflow.uri import TrackingUri

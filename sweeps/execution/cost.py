@@ -1,7 +1,7 @@
 """Rough times on one core. They size tasks and decide whether Ray is worth starting; no result depends on them."""
 
+from facecore.evaluation.paths import EnsemblePath, Path
 from facecore.methods import Limits, find_method
-from facecore.path import EnsemblePath, Path
 
 _OPERATIONS_A_SECOND = 2e10
 _CALL = 2e6  # the fixed cost of a handful of array calls

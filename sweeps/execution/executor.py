@@ -12,8 +12,8 @@ from facecore.errors import InputError
 from facecore.methods import METHODS
 from sweeps.execution.job import Job
 from sweeps.execution.resources import Needs
+from sweeps.execution.sweep_data import Material
 from sweeps.execution.worker import Outcome, Site, Task, Worker
-from sweeps.material import Material
 from tracking.store.batch import Batch
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from functools import reduce
 
 import numpy as np
 
-from facecore.confusion import add_cells
-from facecore.evaluator import Tally
-from facecore.path import EnsemblePath, Path
-from facecore.protocol import Protocol
-from facecore.roster import arrange
+from facecore.evaluation.confusion import add_cells
+from facecore.evaluation.evaluator import Tally
+from facecore.evaluation.paths import EnsemblePath, Path
+from facecore.evaluation.protocol import Protocol
+from facecore.matching.class_index import arrange
 from sweeps.execution.worker import Outcome, Site, Task, to_batch
 from tracking.store.batch import Batch, Problem
 

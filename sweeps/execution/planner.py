@@ -10,12 +10,12 @@ import numpy as np
 
 from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration
+from facecore.evaluation.paths import EnsemblePath, Path, find_paths
 from facecore.methods import find_method
-from facecore.path import EnsemblePath, Path, find_paths
 from sweeps.execution.cost import bag_seconds, fold_seconds, path_seconds
 from sweeps.execution.job import Job
+from sweeps.execution.sweep_data import Material
 from sweeps.execution.worker import Site
-from sweeps.material import Material
 
 _LONGEST_SECONDS, _SHORTEST_SECONDS = 0.5, 0.04
 # Enough that the cores end together, and that logging has configurations to begin with early.

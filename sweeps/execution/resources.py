@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facecore.data.limits import memory_limit, require_memory
-from sweeps.material import Material
+from sweeps.execution.sweep_data import Material
 
 _BASE_BYTES = 150 * 2**20
 _CACHE_BYTES = 512 * 2**20

@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from facecore.methods import Outside, find_method
-from facecore.methods.outside import home_folder
+from facecore.methods.user import home_folder
 
 _OWN_PACKAGES = ("facecore", "tracking", "sweeps")
 

@@ -10,11 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from facecore.arrays import Array
 from facecore.errors import ImpossibleError
-from facecore.evaluator import Answers, Cast, Refusal, cast_ballots, evaluate
-from facecore.fold import Fold
+from facecore.evaluation.evaluator import Answers, Cast, Refusal, cast_ballots, evaluate
+from facecore.evaluation.fold import Fold
+from facecore.evaluation.paths import EnsemblePath, Path
+from facecore.evaluation.protocol import Protocol
 from facecore.methods import find_method
-from facecore.path import EnsemblePath, Path
-from facecore.protocol import Protocol
 from tracking.store.batch import Batch, Problem
 
 

@@ -7,8 +7,8 @@ from sklearn.svm import SVC
 
 import facecore
 from facecore.errors import ImpossibleError
-from facecore.neighbors import nearest, vote
-from facecore.training import Training
+from facecore.matching.neighbors import nearest, vote
+from facecore.subspace.training import Training
 from tests import reference
 from tests.helpers import SHARED_SETS, blobs, grid, path_predictions
 

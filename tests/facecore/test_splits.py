@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import facecore
-from facecore.protocol import Protocol
+from facecore.evaluation.protocol import Protocol
 
 COUNTS = st.lists(st.integers(4, 12), min_size=2, max_size=6)
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import facecore
-from facecore.protocol import Protocol
+from facecore.evaluation.protocol import Protocol
 from sweeps.execution.launcher import local_ray
 from sweeps.execution.planner import plan_jobs
-from sweeps.grid import settle
-from sweeps.material import Material
+from sweeps.execution.sweep_data import Material
+from sweeps.search.grid import settle
 from tests.commands import SAMPLERS, facesweep, predictions, write_slow_spec
 
 EVERYTHING = ["method=fisherfaces,eigenfaces,class_subspace,lda,blend", "features=pixels,lbp", "m_pca=4,20", "m_lda=3"]

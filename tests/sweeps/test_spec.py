@@ -1,8 +1,8 @@
 import pytest
 
 from facecore import InputError
-from sweeps.request import read_request
-from sweeps.space import listed
+from sweeps.spec.request import read_request
+from sweeps.spec.space import listed
 
 CLEAN = 'name = "a"\n[data]\ntrain = 0.7\n[space]\nm_pca = { min = 10, max = 14, step = 2 }\nk = [1, 3]\n'
 

@@ -7,7 +7,7 @@ import pytest
 
 import facecore
 import sweeps
-from sweeps.study import run_study
+from sweeps.comparison.study import run_study
 from tests.commands import client_of, facesweep
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -6,11 +6,11 @@ import pytest
 from PIL import Image
 
 import facecore
-from facecore.confusion import cell_numbers, count_cells
-from tracking.figures.canvas import save
-from tracking.figures.charts import Curve, Scale, chart
-from tracking.figures.confusion import confusion_matrix, confusion_pictures
-from tracking.figures.faces import Group, Shelf, contact_sheet, face_grid
+from facecore.evaluation.confusion import cell_numbers, count_cells
+from tracking.report.figures.canvas import save
+from tracking.report.figures.charts import Curve, Scale, chart
+from tracking.report.figures.confusion import confusion_matrix, confusion_pictures
+from tracking.report.figures.faces import Group, Shelf, contact_sheet, face_grid
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from tracking import statistics
+from tracking.analysis import statistics
 
 
 def test_the_correction_equals_a_plain_loop(sweep, monkeypatch):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from facecore.arrays import Integers
-from facecore.confusion import Cells
+from facecore.evaluation.confusion import Cells
+from tracking.analysis.results import Results, spread
 from tracking.mlflow.record import Logged, Metric, Record
-from tracking.results import Results, spread
 from tracking.store.trials import DONE, FAILED, IMPOSSIBLE
 from tracking.text import csv_field, describe, value_text
 

@@ -8,6 +8,7 @@ import numpy as np
 from filelock import FileLock
 
 from facecore.arrays import Integers
+from tracking.analysis.results import Results
 from tracking.mlflow.bulk import BulkWriter, UnsuitableError
 from tracking.mlflow.children import Child, Children
 from tracking.mlflow.client import ClientWriter
@@ -15,7 +16,6 @@ from tracking.mlflow.database import create_if_empty, require_current_schema
 from tracking.mlflow.parent import PARENT_KEY, parent_record
 from tracking.mlflow.record import Record, RunWriter
 from tracking.mlflow.uri import TrackingUri
-from tracking.results import Results
 from tracking.store.manifest import Manifest
 from tracking.store.trials import DONE, FAILED
 
@@ -83,7 +83,7 @@ class Exporter:
             for child in self._best_children(self._results.ranking)
         ]
         if stale := [child for child in leaders if self._is_stale(child.key, child.revision)]:
-            from tracking.figures.confusion import confusion_pictures
+            from tracking.report.figures.confusion import confusion_pictures
 
             records = self._records(stale)
             cells = [trials.confusion(child.row, child.columns) for child in stale]

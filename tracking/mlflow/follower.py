@@ -14,10 +14,10 @@ from contextlib import suppress
 from typing import Any
 
 from facecore.errors import InputError
+from tracking.analysis.results import Results
 from tracking.mlflow.bulk import BulkWriter
 from tracking.mlflow.exporter import Exporter, exporting
 from tracking.mlflow.uri import TrackingUri
-from tracking.results import Results
 from tracking.store.trials import MISSING
 from tracking.store.workspace import Workspace
 

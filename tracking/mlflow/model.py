@@ -27,7 +27,7 @@ def model_artifacts(model: Path, version: str) -> dict[str, bytes | Path]:
 
 class _Pyfunc:
     def __init__(self, path: str) -> None:
-        from facecore.recognizer import Recognizer
+        from facecore.models.recognizer import Recognizer
 
         self.recognizer = Recognizer.open(path)
 

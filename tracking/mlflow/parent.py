@@ -5,10 +5,10 @@ import re
 import zlib
 from pathlib import Path
 
+from tracking.analysis.results import Results
+from tracking.analysis.summary import Summary
 from tracking.mlflow.model import model_artifacts
 from tracking.mlflow.record import Record
-from tracking.results import Results
-from tracking.summary import Summary
 from tracking.text import describe, value_text
 
 PARENT_KEY = "sweep"

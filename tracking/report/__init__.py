@@ -1,5 +1,1 @@
-"""A sweep's report: one HTML file that needs no network."""
-
-from tracking.report.sweep import write_report
-
-__all__ = ["write_report"]
+"""A sweep's report, as one HTML file that needs no network, and its figures."""

@@ -3,11 +3,11 @@
 import numpy as np
 
 from facecore.arrays import Floats, Integers
-from tracking.figures.charts import HALF, THIRD, Curve, Scale, bars, chart, heat_map
+from tracking.analysis.results import Results
+from tracking.analysis.statistics import pareto_front
+from tracking.report.figures.charts import HALF, THIRD, Curve, Scale, bars, chart, heat_map
 from tracking.report.page import Block, Picture
 from tracking.report.profiles import levels_of, profile, surface
-from tracking.results import Results
-from tracking.statistics import pareto_front
 
 _COSTS = {"predict_seconds": ("time to predict (ms)", 1000), "model_size": ("model size (numbers)", 1)}
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from facecore.arrays import Integers
-from facecore.confusion import Cells
-from tracking.figures.charts import Curve, Scale, chart
-from tracking.figures.confusion import MOST_CELLS, MOST_NAMED, confusion_matrix
-from tracking.figures.faces import Group, Shelf, face_grid, grey_limits
+from facecore.evaluation.confusion import Cells
+from tracking.analysis.results import Results
+from tracking.report.figures.charts import Curve, Scale, chart
+from tracking.report.figures.confusion import MOST_CELLS, MOST_NAMED, confusion_matrix
+from tracking.report.figures.faces import Group, Shelf, face_grid, grey_limits
 from tracking.report.page import Block, Listing, Picture
 from tracking.report.refit import Refit
-from tracking.results import Results
 
 _PAIRS, _CLOSE_UP, _RANKS = 12, 24, 20
 

@@ -11,9 +11,9 @@ import jinja2
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from tracking.figures.canvas import save
+from tracking.analysis.tables import Table
+from tracking.report.figures.canvas import save
 from tracking.store.files import replacing
-from tracking.tables import Table
 from tracking.text import short_text
 
 

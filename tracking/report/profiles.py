@@ -9,9 +9,9 @@ import numpy as np
 
 from facecore.arrays import Floats, Integers
 from facecore.configuration import AXES
-from tracking.figures.canvas import fitted
-from tracking.figures.charts import Curve, Scale, Surface
-from tracking.results import Results, spread
+from tracking.analysis.results import Results, spread
+from tracking.report.figures.canvas import fitted
+from tracking.report.figures.charts import Curve, Scale, Surface
 from tracking.text import short_text, value_text
 
 _SEARCH_BINS = 12

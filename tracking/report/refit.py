@@ -6,12 +6,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from facecore.arrays import Array, Floats, Integers
+from facecore.evaluation.splits import split
 from facecore.features import extract_features
-from facecore.model import fit_model
-from facecore.splits import split
-from facecore.training import Training
-from tracking.figures.faces import spread_over
-from tracking.results import Results
+from facecore.models.model import fit_model
+from facecore.subspace.training import Training
+from tracking.analysis.results import Results
+from tracking.report.figures.faces import spread_over
 
 _FEWEST_TESTS = 10
 _STAND_IN_SHARE = 0.8

@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 
 from facecore.arrays import Array, Integers
+from tracking.analysis.results import Results
+from tracking.analysis.tables import Table, configurations_table
 from tracking.report import landscape, mistakes
 from tracking.report.page import Block, Listing, Page, Section, interval_text
 from tracking.report.refit import refit
-from tracking.results import Results
 from tracking.store.trials import FAILED
-from tracking.tables import Table, configurations_table
 from tracking.text import describe
 
 _LEADERS, _SIMPLEST, _CAUSES, _EXAMPLES = 50, 5, 10, 3

@@ -11,8 +11,8 @@ import numpy as np
 
 from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration
-from facecore.confusion import Cells
 from facecore.errors import InputError
+from facecore.evaluation.confusion import Cells
 from tracking.store.files import FORMAT_VERSION, DamagedError, check_format, replacing
 from tracking.store.manifest import decode_configs
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
-from facecore.confusion import Cells, add_cells, count_cells
+from facecore.evaluation.confusion import Cells, add_cells, count_cells
 from tracking.store.batch import Batch, Problem, open_batch
 from tracking.store.files import DamagedError
 from tracking.store.manifest import Manifest

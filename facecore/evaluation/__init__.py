@@ -1,0 +1,1 @@
+"""Splits, folds, and the evaluation of many configurations from shared fits."""

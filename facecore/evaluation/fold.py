@@ -1,0 +1,111 @@
+"""One training and test set, with the work that all its configurations share."""
+
+from collections.abc import Hashable, MutableMapping
+from functools import cached_property
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from facecore.arrays import Array, Floats, Integers
+from facecore.configuration import Configuration
+from facecore.evaluation.splits import Split
+from facecore.methods import find_method
+from facecore.methods.base import Matcher
+from facecore.subspace.training import Decomposition, Training
+
+
+class Posed(NamedTuple):
+    """A fitted matcher and the test images in its space."""
+
+    matcher: Matcher
+    queries: Floats
+    seconds: tuple[float, float]  # to fit and to predict, without what `Fold.shared_seconds` counts
+
+
+class _View:
+    """A decomposition with the test images in its coordinates."""
+
+    def __init__(self, training: Training, inputs: Floats, bag: int | None) -> None:
+        self.decomposition = Decomposition(training, bag)
+        components = self.decomposition.components
+        self.test = components.project(inputs)
+        images = len(training.images) + inputs.shape[1]
+        self.nbytes = 2 * components.loadings.nbytes + 8 * images * (components.rank + components.loadings.shape[1])
+
+
+class Fold:
+    """`cache` may be shared between folds with different keys, and may drop entries at any time."""
+
+    def __init__(
+        self,
+        X: Array,
+        labels: Integers,
+        split: Split,
+        scale: str,
+        seed: int,
+        cache: MutableMapping[Hashable, Any] | None = None,
+        key: Hashable = None,
+    ) -> None:
+        self.training = Training(X, labels, split.train, scale, seed)
+        started = perf_counter()
+        self._test_rows = self.training.scaler.apply(X[split.test])
+        self._scaling_seconds = perf_counter() - started
+        self.truth = labels[split.test]
+        self._cache, self._key = {} if cache is None else cache, key
+        self._last: tuple[Configuration, int, Posed] | None = None
+        images, dimensions = self.training.table.rows.shape
+        self.nbytes = 8 * (images + len(self.truth)) * (dimensions + min(images, dimensions))
+
+    def keep_only_pca(self) -> None:
+        """Free the scaled images where the Gram matrix stands for them. Methods without a PCA need them."""
+        if self.training.gram_seconds():
+            inputs, _ = self._inputs
+            self.training.table.keep_only_gram()
+            self._test_rows = np.empty((0, 0))
+            self.nbytes = inputs.nbytes + self.training.table.gram.nbytes
+
+    def shared_seconds(self, config: Configuration) -> tuple[float, float]:
+        """The stages that all members of an ensemble share, to fit and to predict."""
+        fit, predict = self.training.seconds, self._scaling_seconds
+        if find_method(config.method).uses_pca:
+            fit, predict = fit + self.training.gram_seconds(), predict + self._inputs[1]
+            if not config.bagging:
+                fit += self._view(None).decomposition.seconds
+        return fit, predict
+
+    def pose(self, config: Configuration, member: int = 0) -> Posed:
+        """Fit one model and project the test images. Asking for the same one twice in a row is free."""
+        member = member if config.bagging or config.randomness else 0
+        if self._last is None or self._last[:2] != (config, member):
+            self._last = config, member, self._pose(config, member)
+        return self._last[2]
+
+    def _pose(self, config: Configuration, member: int) -> Posed:
+        method = find_method(config.method)
+        view = self._view(member if config.bagging else None) if method.uses_pca else None
+        started = perf_counter()
+        fit = method.fit(self.training, lambda: (view or self._view(None)).decomposition, config, member)
+        fit_seconds = perf_counter() - started
+        if view is None or fit.components is None:
+            return Posed(fit.matcher, self._test_rows.T, (fit_seconds, 0.0))
+        queries, predict_seconds = view.test.take(fit.components)
+        started = perf_counter()
+        if fit.directions is not None:
+            queries = fit.directions @ queries
+        if config.bagging:
+            fit_seconds += view.decomposition.seconds
+        elif member:
+            predict_seconds = 0.0  # the first member has counted the shared projection
+        return Posed(fit.matcher, queries, (fit_seconds, predict_seconds + perf_counter() - started))
+
+    @cached_property
+    def _inputs(self) -> tuple[Floats, float]:
+        started = perf_counter()
+        return self.training.table.inputs(self._test_rows), perf_counter() - started
+
+    def _view(self, bag: int | None) -> _View:
+        view: _View | None = self._cache.get((self._key, bag))
+        if view is None:
+            view = self._cache[self._key, bag] = _View(self.training, self._inputs[0], bag)
+        return view

@@ -1,0 +1,1 @@
+"""From points in a subspace to people: distances, nearest neighbours and ensemble fusion."""

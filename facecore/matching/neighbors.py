@@ -1,0 +1,105 @@
+"""k nearest neighbours, for every k and every subspace size at once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from facecore.arrays import Array, Floats, Integers
+from facecore.matching.class_index import Roster
+from facecore.matching.distances import METRICS
+from facecore.matching.fusion import Ballot, closeness
+
+# Up to here, one argmin pass for each neighbour is quicker than sorting.
+_MOST_PASSES = 64
+# Scores for a block of queries should stay in the processor's cache.
+_BLOCK_SCORES = 2**16
+
+
+def nearest(scores: Floats, out: Integers) -> None:
+    """Fill out (k, queries) with the columns of each row's k lowest scores. Ties go to the first."""
+    if len(out) > _MOST_PASSES:
+        out[:] = np.argsort(scores, axis=1, kind="stable")[:, : len(out)].T
+        return
+    flat, row_starts = scores.reshape(-1), np.arange(0, scores.size, scores.shape[1])
+    hidden = []
+    for found in out[:-1]:
+        places = scores.argmin(axis=1, out=found) + row_starts
+        hidden.append((places, flat[places]))
+        flat[places] = np.inf
+    scores.argmin(axis=1, out=out[-1])
+    for places, values in hidden:
+        flat[places] = values
+
+
+def vote(neighbors: Integers, ks: Integers) -> Integers:
+    """For each ascending k, the commonest of the first k neighbours (k, ...). A tie goes to the closest."""
+    winners = np.empty((len(ks), *neighbors.shape[1:]), neighbors.dtype)
+    # support[j] counts neighbour j's person from j onwards, so it is largest at that person's closest image.
+    support = np.zeros(neighbors.shape, np.min_scalar_type(len(neighbors)))
+    counted = 0
+    for winner, k in zip(winners, ks, strict=True):
+        for voter in range(counted, k):
+            support[: voter + 1] += neighbors[: voter + 1] == neighbors[voter]
+        counted = k
+        winner[:], most = neighbors[0], support[0]
+        for rival in range(1, k - 1):
+            np.copyto(winner, neighbors[rival], where=support[rival] > most)
+            most = np.maximum(most, support[rival])
+    return winners
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery:
+    """Training images as columns (m, n), in roster order."""
+
+    points: Floats
+    roster: Roster
+
+    def read_off(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
+        started = perf_counter()
+        measure = METRICS[metric](self.points[: sizes[-1]], sizes)
+        seconds = np.full(len(sizes), perf_counter() - started)
+        predictions = np.empty((len(ks), len(sizes), queries.shape[1]), self.roster.person.dtype)
+        for block in self._blocks(queries, least=64 if len(sizes) > 1 else 256):
+            some = queries[: sizes[-1], block]
+            found = np.empty((ks[-1], len(sizes), some.shape[1]), np.intp)
+            clock = [perf_counter()]
+            for size, scores in enumerate(measure.scores(some)):
+                clock.append(perf_counter())
+                nearest(scores, found[:, size])
+                clock.append(perf_counter())
+            predictions[:, :, block] = vote(self.roster.person[found], ks)
+            summing, selecting = np.diff(clock).reshape(-1, 2).T
+            seconds += np.cumsum(summing) + selecting + (perf_counter() - clock[-1]) / len(sizes)
+        return predictions, seconds
+
+    def ballot(self, queries: Floats, size: int, k: int, metric: str) -> Ballot:
+        queries = queries[:size]
+        measure = METRICS[metric](self.points[:size], np.array([size]))
+        found = np.empty((k, queries.shape[1]), np.intp)
+        by_person = np.empty((len(self.roster.counts), queries.shape[1]))
+        for block in self._blocks(queries, least=256):
+            scores = next(measure.scores(queries[:, block]))
+            nearest(scores, found[:, block])
+            by_person[:, block] = self.roster.reduce(np.minimum, scores).T
+        neighbors = self.roster.person[found]
+        choice = vote(neighbors, np.array([k]))[0] if k > 2 else neighbors[0]
+        return Ballot(choice, neighbors, closeness(measure.squared_distances(by_person, queries)))
+
+    def closest_image(self, queries: Floats, person: Integers, metric: str) -> Integers:
+        """For each query, the place of the given person's nearest image."""
+        measure = METRICS[metric](self.points, np.array([len(self.points)]))
+        places = np.empty(len(person), np.intp)
+        for block in self._blocks(queries, least=256):
+            scores = next(measure.scores(queries[:, block]))
+            places[block] = np.where(self.roster.person == person[block, None], scores, np.inf).argmin(axis=1)
+        return places
+
+    def arrays(self) -> dict[str, Array]:
+        return {"points": self.points}
+
+    def _blocks(self, queries: Floats, least: int) -> Iterator[slice]:
+        step = max(least, _BLOCK_SCORES // self.points.shape[1])
+        return (slice(start, start + step) for start in range(0, queries.shape[1], step))

@@ -1,0 +1,138 @@
+"""One configuration, fitted: a path of length one that can be kept."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from facecore.arrays import Array, Floats, Integers
+from facecore.configuration import Configuration
+from facecore.matching.class_index import Roster
+from facecore.matching.fusion import Committee, Rule
+from facecore.matching.neighbors import Gallery
+from facecore.methods import Limits, find_method
+from facecore.methods.base import Matcher
+from facecore.subspace.scaling import Scaler
+from facecore.subspace.training import Decomposition, Training
+
+
+class Member(NamedTuple):
+    """Its points are matrix · inputs − offset; an empty matrix passes the inputs through."""
+
+    matrix: Floats
+    offset: Floats
+    matcher: Matcher
+
+    def points(self, inputs: Floats) -> Floats:
+        return self.matrix @ inputs - self.offset[:, None] if self.matrix.size else inputs
+
+
+class Verdict(NamedTuple):
+    labels: Integers  # (n,)
+    confidence: Floats  # (n,) of that label, from 0 to 1
+    ranking: Integers  # (n, people): all labels, from the likeliest down
+    closest: Integers  # (n,) the training image of that label that lies nearest
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    config: Configuration
+    scaler: Scaler
+    basis: Floats  # if not empty, inputs are products with these rows: smaller for a large ensemble
+    members: list[Member]
+    reference: Gallery  # every training image, in the first member's space
+    labels: Integers  # of the roster's people
+    images: Integers  # at the roster's places
+
+    def transform(self, X: Array) -> Floats:
+        return self.members[0].points(self._inputs(X)).T
+
+    def predict(self, X: Array) -> Integers:
+        return self.labels[self._committee(self._inputs(X)).verdict(self._rule)]
+
+    def identify(self, X: Array) -> Verdict:
+        inputs = self._inputs(X)
+        committee = self._committee(inputs)
+        person = committee.verdict(self._rule)
+        place = self.reference.closest_image(self.members[0].points(inputs), person, self._metric)
+        confidence = committee.closeness[person, np.arange(len(person))]
+        return Verdict(self.labels[person], confidence, self.labels[committee.ranking(self._rule)], self.images[place])
+
+    def arrays(self) -> dict[str, Array]:
+        arrays: dict[str, Array] = {"mean": self.scaler.mean, "weight": self.scaler.weight, "basis": self.basis}
+        arrays |= {"reference": self.reference.points, "counts": self.reference.roster.counts}
+        arrays |= {"labels": self.labels, "images": self.images}
+        for number, member in enumerate(self.members):
+            own = {"matrix": member.matrix, "offset": member.offset} | member.matcher.arrays()
+            arrays |= {f"{number}.{name}": array for name, array in own.items()}
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, config: Configuration, arrays: Mapping[str, Array]) -> "Model":
+        roster, method = Roster(arrays["counts"]), find_method(config.method)
+        by_member: dict[str, dict[str, Array]] = {}
+        for key, array in arrays.items():
+            number, _, name = key.rpartition(".")
+            by_member.setdefault(number, {})[name] = array
+        members = [
+            Member(own["matrix"], own["offset"], method.restore(own, roster))
+            for own in (by_member[str(number)] for number in range(config.members or 1))
+        ]
+        scaler = Scaler(config.scale, arrays["mean"], arrays["weight"])
+        reference = Gallery(arrays["reference"], roster)
+        return cls(config, scaler, arrays["basis"], members, reference, arrays["labels"], arrays["images"])
+
+    @property
+    def _rule(self) -> Rule:
+        return self.config.fusion or "majority", self.config.confidence
+
+    @property
+    def _metric(self) -> str:
+        return self.config.metric or "euclidean"
+
+    def _inputs(self, X: Array) -> Floats:
+        scaled = self.scaler.apply(X).T
+        return self.basis @ scaled if self.basis.size else scaled
+
+    def _committee(self, inputs: Floats) -> Committee:
+        committee = Committee([self._rule])
+        for member in self.members:
+            points = member.points(inputs)
+            committee.add(member.matcher.ballot(points, len(points), self.config.k or 1, self._metric))
+        return committee
+
+
+def training_limits(training: Training, rank: int) -> Limits:
+    images, dimensions = training.table.rows.shape
+    return Limits(images, len(training.labels), int(training.roster.counts[-1]), dimensions, rank)
+
+
+def fit_model(training: Training, config: Configuration, shared: Decomposition | None = None) -> Model:
+    """`shared` is the training set's own PCA, if the caller has made it."""
+    method, table = find_method(config.method), training.table
+    whole = cache(lambda: shared or Decomposition(training))
+    members = []
+    for number in range(config.members or 1):
+        pca = cache(partial(Decomposition, training, number)) if config.bagging else whole
+        fit = method.fit(training, pca, config, number)
+        matrix, offset = np.empty((0, 0)), np.empty(0)
+        if fit.components is not None:
+            components = pca().components
+            matrix, offset = components.loadings[fit.components], components.offset[fit.components]
+            if fit.directions is not None:
+                matrix, offset = fit.directions @ matrix, fit.directions @ offset
+            matrix = table.over_inputs(components, matrix)
+        members.append(Member(matrix, offset, fit.matcher))
+    first = members[0]
+    if isinstance(first.matcher, Gallery) and not config.bagging:
+        reference = first.matcher
+    else:
+        by_gram = table.by_gram and method.uses_pca
+        reference = Gallery(first.points(table.gram if by_gram else table.rows.T), training.roster)
+    keeps_basis = table.by_gram and len(members) * len(first.matrix) > len(table.rows)
+    if method.uses_pca and not keeps_basis:
+        members = [member._replace(matrix=table.over_features(member.matrix)) for member in members]
+    basis = table.rows if keeps_basis else np.empty((0, 0))
+    return Model(config, training.scaler, basis, members, reference, training.labels, training.images)

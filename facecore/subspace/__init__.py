@@ -1,0 +1,1 @@
+"""Scaling, PCA, LDA and the other subspaces, as plain functions on arrays."""

@@ -1,0 +1,1 @@
+"""Groups of sweeps under one name."""

@@ -1,0 +1,143 @@
+"""A section for each single model."""
+
+import numpy as np
+
+from facecore.models.decomposition import PCA, scatter_ranks
+from facecore.models.model import fit_model
+from facecore.subspace.pca import with_fixed_signs
+from facecore.subspace.training import Training
+from sweeps.comparison.study.components import NO_PICTURES, PICTURED, shelf
+from sweeps.comparison.study.plan import SCALES, TRAINING_SHARES, Study
+from sweeps.spec.presets import steps
+from tracking.analysis.results import Results
+from tracking.report import mistakes
+from tracking.report.figures.canvas import COLOURS
+from tracking.report.figures.charts import Curve, Scale, chart, clusters, heat_map
+from tracking.report.figures.faces import face_grid, spread_over
+from tracking.report.page import Block, Listing, Picture
+from tracking.report.profiles import profile, rows_where, surface, values_of
+from tracking.report.refit import refit
+from tracking.text import describe
+
+
+def eigenfaces(study: Study, results: Results) -> list[Block]:
+    size = results.summary.params["m_pca"]
+    return [
+        _along(results, "m_pca", "eigenfaces-m", "Against the number of components, with one neighbour.", k=1),
+        _along(results, "k", "eigenfaces-k", f"Against the number of neighbours, at m_pca = {size}.", m_pca=size),
+        *outcome(results, "eigenfaces"),
+    ]
+
+
+def class_subspace(study: Study, results: Results) -> list[Block]:
+    caption = "Against the size of each person's own subspace."
+    return [_along(results, "m_pca", "class-subspace-m", caption), *outcome(results, "class-subspace")]
+
+
+def lda(study: Study, results: Results) -> list[Block]:
+    caption = "LDA on all the values, against the shrinkage that makes its within-class scatter invertible."
+    return [_along(results, "shrinkage", "lda-shrinkage", caption), *outcome(results, "lda")]
+
+
+def fisherfaces(study: Study, results: Results) -> list[Block]:
+    surfaces = [
+        Picture(
+            f"fisherfaces-surface-{scale}",
+            f"The m_pca × m_lda surface with scale = {scale}; the star is its best cell.",
+            heat_map(surface(results, rows_where(results, scale=scale), "m_pca", "m_lda")),
+        )
+        for scale in SCALES
+    ]
+    return [*surfaces, *outcome(results, "fisherfaces")]
+
+
+def discriminant_space(study: Study, results: Results, pca: PCA) -> list[Block]:
+    """The winner's directions, and what they do to a few people."""
+    faces, seed, config = study.faces, study.seeds[0], results.trials.configs[results.ranking[0]]
+    train = study.protocol.split(seed).train
+    model = fit_model(Training(faces.values, faces.codes, train, config.scale, seed), config)
+    directions = with_fixed_signs(model.members[0].matrix[:PICTURED])
+    blocks: list[Block] = [f"From the training set of seed {seed}, for {describe(config.params())}."]
+    if faces.image_shape is None:
+        blocks.append(NO_PICTURES.format("Fisherfaces"))
+    else:
+        grid = face_grid([shelf(study, "", {str(place + 1): row for place, row in enumerate(directions)})], None)
+        blocks.append(Picture("fisherfaces", "The first Fisherfaces.", grid, shows_faces=True))
+    people = spread_over(np.arange(len(faces.people)), len(COLOURS))
+    images = train[np.isin(faces.codes[train], people)]
+    rows, person = faces.values[images], np.searchsorted(people, faces.codes[images])
+    for kind, points in (("PCA", pca.transform(rows)), ("LDA", model.transform(rows))):
+        if points.shape[1] < 3:
+            blocks.append(f"There are fewer than three {kind} coordinates to show.")
+            continue
+        caption = f"The training images of {len(people)} people in the first three {kind} coordinates."
+        figure = clusters(points, person, faces.people[people].tolist(), f"{kind} coordinate")
+        blocks.append(Picture(f"coordinates-{kind.lower()}", caption, figure))
+    within = len(train) - len(np.unique(faces.codes[train]))
+    sizes = sorted({*steps(pca.rank_ // 10, min(within, pca.rank_), 4), pca.rank_})
+    ranks = np.array([scatter_ranks(faces.values[train], faces.codes[train], size) for size in sizes])
+    table = {"m_pca": sizes, "rank of S_B": ranks[:, 0].tolist(), "rank of S_W": ranks[:, 1].tolist()}
+    caption = f"Ranks of the scatter matrices. Their bounds are c−1 = {len(faces.people) - 1:,} and N−c = {within:,}."
+    return [*blocks, Listing("scatter-ranks", caption, table)]
+
+
+def blend(study: Study, results: Results) -> list[Block]:
+    counts = sorted(set(values_of(results, results.ranking, "m_lda")))
+    curves, _ = profile(results, "blend", {f"m_lda = {count}": rows_where(results, m_lda=count) for count in counts})
+    caption = (
+        f"From PCA (t = 0) to LDA (t = 1), with orthogonal directions and m_pca = {results.summary.params['m_pca']}."
+    )
+    return [Picture("blend-t", caption, chart(curves, Scale("t (blend)"))), *outcome(results, "blend")]
+
+
+def training_shares(study: Study) -> list[Block]:
+    """The methods keep their default sizes here, so nothing is chosen and nothing needs correcting."""
+    found = [
+        (share, results.trials.configs[row], results.trials.predictions.shape[2], results.trials.accuracy()[row])
+        for part, share in TRAINING_SHARES.items()
+        if (results := study.sweeps.get(part))
+        for row in sorted(results.ranking.tolist())
+    ]
+    if not found:
+        return [f"Left out. {study.skipped[next(iter(TRAINING_SHARES))]}"]
+    shares, configs, tests, by_seed = zip(*found, strict=True)
+    accuracy, methods = np.array(by_seed), np.array([config.method for config in configs])
+    mean, deviation = accuracy.mean(axis=1), accuracy.std(axis=1, ddof=int(accuracy.shape[1] > 1))
+    place = np.array([list(TRAINING_SHARES.values()).index(share) for share in shares])
+    curves = [
+        Curve(method, place[own] + 0.14 * number - 0.07, mean[own], deviation[own], "points", number)
+        for number, method in enumerate(dict.fromkeys(methods.tolist()))
+        for own in [methods == method]
+    ]
+    scale = Scale("each person's images used to train", names=[f"{share:.0%}" for share in TRAINING_SHARES.values()])
+    table = {
+        "train": list(shares),
+        "test images": list(tests),
+        "model": [describe(config.params()) for config in configs],
+        "accuracy": mean.tolist(),
+        "accuracy_std": deviation.tolist(),
+        "lowest_accuracy": accuracy.min(axis=1).tolist(),
+        "highest_accuracy": accuracy.max(axis=1).tolist(),
+    }
+    return [
+        Picture("splits", "Each method at its default size.", chart(curves, scale)),
+        Listing("splits-by-seed", "The spread over the seeds.", table),
+    ]
+
+
+def outcome(results: Results, name: str, row: int | None = None) -> list[Block]:
+    """Successes and failures, the confusion matrix and its worst pairs: of the winner, or of another row."""
+    row = int(results.ranking[0]) if row is None else row
+    cells = results.trials.confusion(row, mistakes.all_seeds(results))
+    caption = f"{describe(results.trials.configs[row].params())}, over all seeds."
+    has_images = results.faces.image_shape is not None
+    return [
+        *([mistakes.examples(results, refit(results, row), f"{name}-examples", 3)] if has_images else []),
+        mistakes.matrix(results, cells, f"{name}-confusion", caption),
+        mistakes.confused_pairs(results, cells, f"{name}-confused-pairs"),
+    ]
+
+
+def _along(results: Results, axis: str, name: str, caption: str, **fixed: int) -> Picture:
+    groups = {f"scale = {scale}": rows_where(results, scale=scale, **fixed) for scale in SCALES}
+    return Picture(name, caption, chart(*profile(results, axis, groups)))

@@ -1,0 +1,1 @@
+"""What a sweep does before and after its trials."""

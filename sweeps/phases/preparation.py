@@ -1,0 +1,174 @@
+"""From a request to a checked sweep, before anything is written."""
+
+import hashlib
+import json
+import platform
+import shutil
+import time
+from collections import Counter
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from facecore.configuration import Configuration
+from facecore.data import Dataset, load_dataset
+from facecore.data.limits import require_memory
+from facecore.errors import InputError
+from facecore.evaluation.protocol import Protocol
+from facecore.methods import Outside, find_method
+from sweeps.console import Console, counted
+from sweeps.execution.sweep_data import Material
+from sweeps.search.grid import count_points, expand_grid
+from sweeps.search.loop import budget_of
+from sweeps.spec.request import Request
+from sweeps.spec.schema import Data, Spec
+from sweeps.spec.space import DEFAULT_SEEDS, Space, listed
+from tracking.store.manifest import Manifest
+from tracking.store.workspace import SweepFolder, Workspace
+
+MOST_SEEDS = 10_000
+_FEWER = "Use fewer configurations or seeds, or search with search.sampler=tpe."
+_LIBRARIES = ("facesweep", "numpy", "scipy", "scikit-learn", "ray", "mlflow", "optuna")
+
+
+@dataclass
+class Sweep:
+    spec: Spec
+    folder: SweepFolder
+    material: Material
+    spaces: list[Space]
+    seeds: list[int]
+    configs: list[Configuration]  # of a grid
+    left_out: Counter[str]
+
+    @property
+    def is_search(self) -> bool:
+        return self.spec.search.sampler != "grid"
+
+    @property
+    def size(self) -> int | None:
+        """In configurations; unknown for a search that is bounded by time alone."""
+        return budget_of(self.spec.search) if self.is_search else len(self.configs)
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(method for space in self.spaces for method in space.methods))
+
+    def features(self) -> list[str]:
+        names = {name for space in self.spaces for name in listed(space.axes.get("features", ["pixels"]))}
+        return sorted(names) if self.material.faces.image_shape else ["pixels"]
+
+    def describe(self) -> list[str]:
+        faces, seeds = self.material.faces, counted(len(self.seeds), "seed")
+        form = "{}×{}".format(*faces.image_shape) if faces.image_shape else f"{faces.values.shape[1]:,} values"
+        lines = [
+            f"{self.folder.name}: {faces.name}, {len(faces.y):,} images of {len(faces.people):,} people, {form}; "
+            f"{self.material.protocol.describe()}"
+        ]
+        if self.size is None:
+            lines.append(f"{self.spec.search.seconds:g} s of search by {self.spec.search.sampler}, on {seeds}")
+        else:
+            total = counted(self.size * len(self.seeds), "trial")
+            lines.append(f"{counted(self.size, 'configuration')} ({self.spec.search.sampler}) × {seeds} = {total}")
+        lines += [f"Left out {counted(count, 'configuration')}: {rule}" for rule, count in self.left_out.items()]
+        ignored = dict.fromkeys(axis for space in self.spaces for axis in space.ignored())
+        return lines + ([f"No method here reads {', '.join(ignored)}"] if ignored else [])
+
+    def disk_bytes(self, tracked: bool) -> tuple[int, int]:
+        """Roughly what the store and MLflow will take."""
+        size, material = self.size or 0, self.material
+        people, tests = len(material.faces.people), material.test_images
+        ensembles = sum(config.is_ensemble for config in self.configs)
+        store = size * len(self.seeds) * (tests * (1 + (people > 255)) + 24) + 300 * size + material.faces.values.nbytes
+        store += ensembles * len(self.seeds) * 3 * min(people**2, 4 * tests) + 16 * material.faces.values.size
+        per_trial = self.spec.tracking.per == "trial"
+        # A run's folder and file take a block of 4 kB each, however small they are.
+        run = 12_500 + (0 if per_trial else 330 * len(self.seeds)) + 4096 * ensembles // max(size, 1) + 12 * people
+        return store, tracked * size * (len(self.seeds) if per_trial else 1) * run
+
+    def check_disk(self, tracked: bool) -> None:
+        root = self.folder.workspace.root
+        free = shutil.disk_usage(next(path for path in (root, *root.parents) if path.exists())).free
+        needed = sum(self.disk_bytes(tracked))
+        # The estimate is rough, and a sweep that runs out of room can go on later: refuse only the hopeless.
+        if needed > max(2 * free, 1e9) and not self.folder.manifest.exists():
+            raise InputError(
+                f"This sweep would take about {needed / 1e9:,.1f} GB in {root}, and {free / 1e9:,.1f} GB is free. "
+                "Use a smaller grid, --no-tracking, or another --dir."
+            )
+
+    def manifest(self) -> Manifest:
+        faces, protocol, now = self.material.faces, self.spec.data.protocol(), time.time_ns() // 10**6
+        identity = [self.folder.workspace.identity(), self.folder.name, faces.fingerprint, protocol]
+        return Manifest(
+            id=hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16],
+            name=self.folder.name,
+            data_name=faces.name,
+            fingerprint=faces.fingerprint,
+            protocol=protocol,
+            protocol_text=self.material.protocol.describe(),
+            people=faces.people.tolist(),
+            labels=faces.codes.tolist(),
+            test_images=self.material.test_images,
+            spec=json.loads(json.dumps(self.spec.model_dump(), default=_plain)),
+            seeds=self.seeds,
+            versions={"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+            created_ms=now,
+            seeds_changed_ms=now,
+            module_folders=[
+                own.folder for own in map(find_method, self.methods) if isinstance(own, Outside) and own.folder
+            ],
+        )
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else list(value)
+
+
+def read_data(options: Data, data: Any, console: Console) -> Dataset:
+    """`data` is a path, a Dataset, a data frame or a pair (X, y). It replaces the spec's path."""
+    source, labels = data if isinstance(data, tuple) else (options.path if data is None else data, None)
+    with console.progress("Reading", "images") as update:
+        faces = load_dataset(source, labels, **options.reading(), progress=update)
+    for warning in faces.warnings:
+        console.warn(warning)
+    return faces
+
+
+def prepare(request: Request, data: Any, name: str | None, workspace: Workspace, console: Console) -> Sweep:
+    spec = request.spec
+    if spec.search.sampler == "grid":
+        count_points(request.spaces())
+    workspace.sweep(name if name is not None else request.name(None))
+    faces = read_data(spec.data, data, console)
+    if data is not None:
+        spec.data.path = faces.name
+    folder = workspace.sweep(name or request.name(faces.name if spec.data.path else None))
+    spec.name = folder.name
+    material = Material(faces, Protocol(faces.codes, is_test=faces.is_test, **spec.data.protocol()))
+    spaces = request.spaces(material.limits("pixels"), faces.image_shape is not None)
+    sweep = Sweep(spec, folder, material, spaces, _seeds(spaces, material.protocol, console), [], Counter())
+    if sweep.is_search and len(spaces) > 1:
+        raise InputError(f"search.sampler = {spec.search.sampler!r} draws from one [space], and this spec has several.")
+    points = (sweep.size or 0) if sweep.is_search else count_points(spaces)
+    trials = points * len(sweep.seeds)
+    # The driver and the logging process each hold every prediction.
+    require_memory(
+        2 * (trials * (material.test_images + 16) + 800 * points), f"The results of {trials:,} trials", _FEWER
+    )
+    if not sweep.is_search:
+        sweep.configs, sweep.left_out = expand_grid(spaces, material)
+    return sweep
+
+
+def _seeds(spaces: list[Space], protocol: Protocol, console: Console) -> list[int]:
+    given = [space.seeds for space in spaces if space.seeds is not None]
+    if any(seeds != given[0] for seeds in given):
+        raise InputError(
+            "split_seed differs between the spaces, but every configuration meets every seed. Give it once."
+        )
+    if given and len(given[0]) > MOST_SEEDS:
+        raise InputError(f"split_seed has {len(given[0]):,} values, and the limit is {MOST_SEEDS:,}. Give fewer.")
+    if given and len(given[0]) > 1 and not protocol.is_seeded:
+        console.warn(f"With {protocol.describe()} every seed has the same split; only ensembles differ by seed.")
+    return given[0] if given else DEFAULT_SEEDS if protocol.is_seeded else [0]

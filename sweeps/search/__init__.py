@@ -1,0 +1,1 @@
+"""Choosing the configurations to try: a grid, or an Optuna search."""

@@ -1,0 +1,58 @@
+"""Every configuration of a grid."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from facecore.configuration import Configuration
+from facecore.errors import ImpossibleError, InputError
+from facecore.methods import Point, find_method
+from sweeps.execution.sweep_data import Material
+from sweeps.spec.space import Space, listed
+
+MOST_POINTS = 3_000_000
+
+
+def settle(point: Point, material: Material) -> Configuration:
+    return find_method(point["method"]).settle(point, material.limits(point.get("features", "pixels")))
+
+
+def model_size(config: Configuration, material: Material) -> int:
+    return find_method(config.method).model_size(config, material.limits(config.features))
+
+
+def count_points(spaces: Sequence[Space]) -> int:
+    """The size of the grid before anything is left out. It refuses one past the limit without building it."""
+    points = sum(
+        math.prod(len(listed(axis)) for axis in space.axes_of(method).values())
+        for space in spaces
+        for method in space.methods
+    )
+    if points > MOST_POINTS:
+        raise InputError(
+            f"The grid has {points:,} configurations, and the limit is {MOST_POINTS:,}. "
+            "Use larger steps, or search it with search.sampler=tpe search.trials=300."
+        )
+    return points
+
+
+def expand_grid(spaces: Sequence[Space], material: Material) -> tuple[list[Configuration], Counter[str]]:
+    """The configurations that can exist, and how many each rule left out."""
+    configs: dict[Configuration, None] = {}
+    left_out: Counter[str] = Counter()
+    for space in spaces:
+        for method in space.methods:
+            axes = {"method": [method]} | space.axes_of(method)
+            for values in itertools.product(*map(listed, axes.values())):
+                try:
+                    configs[settle(dict(zip(axes, values, strict=True)), material)] = None
+                except ImpossibleError as error:
+                    left_out[error.rule] += 1
+    if not configs:
+        raise nothing_possible(left_out)
+    return list(configs), left_out
+
+
+def nothing_possible(left_out: Counter[str]) -> InputError:
+    return InputError(f"No configuration can exist on this data: {'; '.join(left_out)}. Change the space to fit.")

@@ -1,0 +1,104 @@
+"""What a search has asked, in order. With the stored trials it rebuilds the Optuna study."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from facecore.configuration import Configuration
+from tracking.analysis.results import Results
+from tracking.store.files import read_json, write_json
+from tracking.store.manifest import decode_configs
+from tracking.store.trials import DONE, FAILED, IMPOSSIBLE
+
+if TYPE_CHECKING:
+    import optuna
+
+
+class Asked(NamedTuple):
+    round: int
+    params: dict[str, Any]  # as Optuna drew them
+    config: Configuration | None  # None if it cannot exist
+
+
+@dataclass
+class History:
+    identity: dict[str, Any]  # the parts of the spec that a search cannot change midway
+    asked: list[Asked] = field(default_factory=list)
+    distributions: dict[str, str] = field(default_factory=dict)  # by axis, in Optuna's JSON
+    sampler_state: dict[str, Any] = field(default_factory=dict)
+    taken: int = 0  # how many of the possible ones are in the plan
+    seconds: float = 0.0
+
+    def planned(self) -> list[Configuration]:
+        return [asked.config for asked in self.asked if asked.config is not None][: self.taken]
+
+    def save(self, path: Path) -> None:
+        write_json(path, {"axes": Configuration._fields} | vars(self))
+
+    @classmethod
+    def open(cls, path: Path) -> "History":
+        stored = read_json(path)
+        axes = stored.pop("axes")
+        stored["asked"] = [
+            Asked(number, params, config and decode_configs(axes, [config])[0])
+            for number, params, config in stored["asked"]
+        ]
+        return cls(**stored)
+
+    def frozen_trial(
+        self, asked: Asked, state: "optuna.trial.TrialState", values: list[float] | None
+    ) -> "optuna.trial.FrozenTrial":
+        import optuna
+
+        distributions = {
+            axis: optuna.distributions.json_to_distribution(self.distributions[axis]) for axis in asked.params
+        }
+        return optuna.trial.create_trial(state=state, values=values, params=asked.params, distributions=distributions)
+
+
+def new_study(second_objective: str | None, **options: Any) -> "optuna.Study":
+    import optuna
+
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        return optuna.create_study(directions=["maximize", "minimize"] if second_objective else ["maximize"], **options)
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+def finished_study(results: Results, second_objective: str | None, storage: str | None = None) -> "optuna.Study":
+    """A trial for each configuration that was tried, without the impossible and repeated draws."""
+    from optuna.trial import TrialState
+
+    history, trials, pruned = History.open(results.folder.search), results.trials, set(results.plan.pruned)
+    study = new_study(second_objective, study_name=results.manifest.name, storage=storage, load_if_exists=True)
+    frozen = []
+    for asked in history.asked:
+        row = trials.ids.get(asked.config) if asked.config else None
+        if row is None or (trials.state[row] == IMPOSSIBLE).any():
+            continue
+        rows = np.array([row])
+        if row in pruned or (trials.state[row] == FAILED).any():
+            frozen.append(history.frozen_trial(asked, TrialState.PRUNED if row in pruned else TrialState.FAIL, None))
+        elif (trials.state[row] == DONE).all():
+            costs = results.cost(second_objective, rows).tolist() if second_objective else []
+            frozen.append(history.frozen_trial(asked, TrialState.COMPLETE, trials.mean_accuracy(rows).tolist() + costs))
+    present = {repr(sorted(trial.params.items())) for trial in study.trials}
+    study.add_trials(trial for trial in frozen if repr(sorted(trial.params.items())) not in present)
+    return study
+
+
+def importances(results: Results) -> dict[str, float]:
+    """How much each axis matters to reaching the best accuracies, by Optuna's PED-ANOVA."""
+    import warnings
+
+    import optuna
+
+    if len(set(results.trials.mean_accuracy(results.ranking).tolist())) < 2:
+        return {}
+    with warnings.catch_warnings(action="ignore"):
+        found = optuna.importance.get_param_importances(finished_study(results, None))
+    return {axis: float(value) for axis, value in found.items()}

@@ -1,0 +1,142 @@
+"""An Optuna search: rounds of ask, evaluate and tell, until the budget is spent."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import count, groupby
+from pathlib import Path
+
+import numpy as np
+
+from facecore.arrays import Integers
+from facecore.errors import InputError
+from sweeps.execution.scheduler import Evaluation
+from sweeps.search.grid import nothing_possible
+from sweeps.search.history import History
+from sweeps.spec.schema import Search
+from sweeps.spec.space import Range, Space
+from tracking.store.files import DamagedError
+from tracking.store.trials import DONE, IMPOSSIBLE
+from tracking.store.workspace import SweepFolder
+
+DEFAULT_TRIALS = 200
+
+
+def budget_of(search: Search) -> int | None:
+    return search.trials or (None if search.seconds else DEFAULT_TRIALS)
+
+
+def open_history(folder: SweepFolder, search: Search, space: Space) -> History:
+    """The search so far. Its budget and seeds may change; what it draws from may not."""
+    axes = {name: asdict(axis) if isinstance(axis, Range) else axis for name, axis in space.axes.items()}
+    settings = {f"search.{key}": value for key, value in search.model_dump(exclude={"trials", "seconds"}).items()}
+    identity = json.loads(json.dumps({"method": space.methods} | axes | settings))
+    with suppress(DamagedError):  # the same seed asks the same again
+        history = History.open(folder.search)
+        if not folder.batch_files():  # it never got going, so there is nothing to keep to
+            return History(identity)
+        if changed := [key for key in identity | history.identity if identity.get(key) != history.identity.get(key)]:
+            raise InputError(
+                f"The search {folder.name!r} was begun with another {changed[0]}, and only its budget and split "
+                "seeds can change. Give this one another --name."
+            )
+        return history
+    return History(identity)
+
+
+class SearchLoop:
+    def __init__(self, search: Search, space: Space, history: History, evaluation: Evaluation, path: Path) -> None:
+        from sweeps.search.sampling import Sampling
+
+        self._search, self._history, self._evaluation, self._path = search, history, evaluation, path
+        self._sampling = Sampling(search, space, evaluation.material, history)
+        self._budget = budget_of(search)
+        self._spent = self._taken = 0  # configurations that count against the budget, and rows of the plan
+        self._early_scores: list[float] = []
+        self._started = time.monotonic()
+        self._seconds_before = history.seconds
+
+    def run(self, notify: Callable[[str], None]) -> None:
+        """Go through the rounds that are on record, which costs nothing if their trials are stored, then on."""
+        history = self._history
+        recorded = {
+            number: list(group) for number, group in groupby(enumerate(history.asked), lambda own: own[1].round)
+        }
+        try:
+            for number in count():
+                if number not in recorded:
+                    if number and self._is_spent():
+                        break
+                    first = len(history.asked)
+                    recorded[number] = list(enumerate(self._sampling.ask_round(number), first))
+                if not recorded[number]:
+                    if not number:
+                        raise nothing_possible(self._sampling.left_out)
+                    notify(f"The space holds no more than the {self._spent:,} configurations that were tried.")
+                    break
+                if not self._run_round([place for place, _ in recorded[number]]):
+                    break
+        finally:
+            self.save()
+
+    def _run_round(self, places: list[int]) -> bool:
+        """Returns whether the whole round was evaluated and told."""
+        history, trials = self._history, self._evaluation.trials
+        waiting = [config for place in places if (config := history.asked[place].config) is not None]
+        # Earlier rounds alone set the bar, so that where a budget cut this round makes no difference.
+        bar = float(np.median(self._early_scores)) if self._early_scores else -1.0
+        while waiting:
+            room = (
+                len(waiting) if self._budget is None else max(self._budget - self._spent, history.taken - self._taken)
+            )
+            if room <= 0:
+                return False
+            rows, waiting = self._evaluation.add(waiting[:room]), waiting[room:]
+            self._taken += len(rows)
+            history.taken = max(history.taken, self._taken)
+            self._evaluate(rows, bar)
+            self._spent += int((trials.state[rows] != IMPOSSIBLE).all(axis=1).sum())
+        for place in places:
+            config = history.asked[place].config
+            self._sampling.tell(place, None if config is None else self._values(trials.ids[config]))
+        return True
+
+    def _evaluate(self, rows: Integers, bar: float) -> None:
+        evaluation, trials, early = self._evaluation, self._evaluation.trials, self._search.prune_after
+        more = self._rounds_left()
+        if self._search.prune and early < len(trials.seeds):
+            evaluation.complete(rows, early, more)
+            scored = rows[(trials.state[rows, :early] == DONE).all(axis=1)]
+            scores = trials.correct[scored, :early].sum(axis=1)
+            self._early_scores += scores.tolist()
+            evaluation.plan.pruned += scored[scores < bar].tolist()
+            rows = np.setdiff1d(rows, scored[scores < bar])
+        evaluation.complete(rows, None, more)
+
+    def _values(self, row: int) -> list[float] | None:
+        """Model size stands in for prediction time too: a measured time would make the search unrepeatable."""
+        trials, plan = self._evaluation.trials, self._evaluation.plan
+        if row in plan.pruned or (trials.state[row] != DONE).any():
+            return None
+        size = [float(plan.model_sizes[row])] if self._search.minimize else []
+        return [float(trials.mean_accuracy(np.array([row]))[0]), *size]
+
+    def _seconds(self) -> float:
+        return self._seconds_before + time.monotonic() - self._started
+
+    def _is_spent(self) -> bool:
+        is_late = self._search.seconds is not None and self._seconds() >= self._search.seconds
+        return is_late or (self._budget is not None and self._spent >= self._budget)
+
+    def _rounds_left(self) -> float:
+        left = [] if self._budget is None else [self._budget - self._spent]
+        if self._search.seconds is not None:
+            left.append(int(self._spent * (self._search.seconds / self._seconds() - 1)))
+        return max(0, min(left)) / self._search.batch
+
+    def save(self) -> None:
+        if self._evaluation.computed:
+            self._history.seconds = self._seconds()
+        self._history.save(self._path)

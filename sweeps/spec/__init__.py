@@ -1,0 +1,1 @@
+"""What a user asks for: spec files, presets, overrides and the search space."""

@@ -1,0 +1,1 @@
+"""Ranking, statistics and tables, computed from stored trials."""
