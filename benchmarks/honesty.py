@@ -64,7 +64,9 @@ def flattery() -> Iterator[Row]:
         best = best_of(faces.subset(searched), "m_pca=38:225", "m_lda=1:37", "k=1,3,5", *search)
         model = facecore.Fisherfaces(**{axis: best.params[axis] for axis in ("m_pca", "m_lda", "k", "shrinkage")})
         trains = [searched[facecore.split(faces.y[searched], 0.7, split).train] for split in range(10)]
-        truth = np.mean([model.fit(faces.X[own], faces.y[own]).score(faces.X[fresh], faces.y[fresh]) for own in trains])
+        truth = np.mean(
+            [model.fit(faces.X[train], faces.y[train]).score(faces.X[fresh], faces.y[fresh]) for train in trains]
+        )
         gaps.append((100 * (best.corrected_accuracy - truth), 100 * (best.accuracy - truth)))
     (corrected, uncorrected), error = np.mean(gaps, axis=0), np.std(gaps, axis=0, ddof=1)[0] / np.sqrt(len(gaps))
     yield Row(

@@ -87,7 +87,11 @@ def bagging_on_a_ready_pca(path: Path, m_pcas: Sequence[int], members: int = 30)
         train, test = pca.transform(train), pca.transform(test)
         member = make_pipeline(discriminant(), nearest_neighbor())
         committees = [BaggingClassifier(member, members, max_features=m_pca, bootstrap=False) for m_pca in m_pcas]
-        return len(m_pcas) * members / seconds_of(lambda: [own.fit(train, y).predict(test) for own in committees])
+        return (
+            len(m_pcas)
+            * members
+            / seconds_of(lambda: [committee.fit(train, y).predict(test) for committee in committees])
+        )
 
     return float(sum(on_every_core(one_seed)))
 
@@ -98,7 +102,11 @@ def bagged_pipeline(path: Path, m_pcas: Sequence[int], members: int = 8) -> floa
     def one_seed(seed: int) -> float:
         train, y, test, _ = halves(path, seed)
         committees = [BaggingClassifier(pipeline(m_pca, None), members, random_state=0) for m_pca in m_pcas]
-        return len(m_pcas) * members / seconds_of(lambda: [own.fit(train, y).predict(test) for own in committees])
+        return (
+            len(m_pcas)
+            * members
+            / seconds_of(lambda: [committee.fit(train, y).predict(test) for committee in committees])
+        )
 
     return float(sum(on_every_core(one_seed)))
 

@@ -82,8 +82,8 @@ def command(*arguments: object, workspace: Path | None = None, env: dict[str, st
                 process.wait(0.5)
                 break
             except psutil.TimeoutExpired:
-                own, everything = _memory(process)
-                driver, total = max(driver, own), max(total, everything)
+                member, everything = _memory(process)
+                driver, total = max(driver, member), max(total, everything)
         seconds = time.perf_counter() - started
         log.seek(0)
         if process.returncode or "unsent" in (said := log.read()):
@@ -93,8 +93,8 @@ def command(*arguments: object, workspace: Path | None = None, env: dict[str, st
 
 def _memory(process: psutil.Process) -> tuple[int, int]:
     try:
-        family = [(own, own.memory_info().rss) for own in (process, *process.children(recursive=True))]
-        ours = [size for own, size in family if own == process or "tracking.mlflow.follower" in own.cmdline()]
+        family = [(member, member.memory_info().rss) for member in (process, *process.children(recursive=True))]
+        ours = [size for member, size in family if member == process or "tracking.mlflow.follower" in member.cmdline()]
     except psutil.Error:
         return 0, 0
     return max(ours), sum(size for _, size in family)

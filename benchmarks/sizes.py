@@ -24,11 +24,11 @@ from benchmarks.estimators import PerPersonPCA
 from benchmarks.setting import Row, command, faces_of, generated_set, public_set, seconds_of
 from benchmarks.workloads import grid_of
 from facecore.arrays import Array
-from facecore.evaluation.protocol import Protocol
+from facecore.evaluation.protocol import SplitProtocol
 from facecore.features import FEATURES
 from facecore.methods import Limits
 from sweeps.execution.planner import plan_jobs
-from sweeps.execution.sweep_data import Material
+from sweeps.execution.sweep_data import SweepData
 from sweeps.execution.worker import Worker
 from sweeps.search.grid import expand_grid
 from sweeps.spec.presets import steps
@@ -37,17 +37,17 @@ from sweeps.spec.space import parse_space
 KS = [1, 3, 5]
 
 
-def our_seconds(material: Material, space: dict[str, Any]) -> float:
+def our_seconds(sweep_data: SweepData, space: dict[str, Any]) -> float:
     """From the space to the predictions, without the features."""
     started = time.perf_counter()
     parsed = parse_space(space)
-    configs, _ = expand_grid([parsed], material)
-    worker = Worker(material.protocol, parsed.methods, 2**31)
+    configs, _ = expand_grid([parsed], sweep_data)
+    worker = Worker(sweep_data.protocol, parsed.methods, 2**31)
     for job in plan_jobs(
-        configs, np.arange(len(configs)), np.ones((len(configs), 1), bool), np.array([0]), material, 1
+        configs, np.arange(len(configs)), np.ones((len(configs), 1), bool), np.array([0]), sweep_data, 1
     ):
         for task in job.tasks():
-            batch = job.accept(task, worker.run(task, material.features(task.site.features).rows))
+            batch = job.accept(task, worker.run(task, sweep_data.features(task.fold_key.features).rows))
             assert batch is None or not batch.problems, batch.problems[0]
     worker.close()
     return time.perf_counter() - started
@@ -122,8 +122,8 @@ def surface_of(limits: Limits) -> tuple[list[int], list[int]]:
 
 def compare(label: str, path: Path) -> Iterator[Row]:
     faces = faces_of(path)
-    material = Material(faces, Protocol(faces.codes))
-    limits = material.limits("pixels")
+    sweep_data = SweepData(faces, SplitProtocol(faces.codes))
+    limits = sweep_data.limits("pixels")
     m_pcas, m_ldas = surface_of(limits)
     surface, middle = {"m_pca": m_pcas, "m_lda": m_ldas, "k": KS}, m_pcas[len(m_pcas) // 2]
     loops, own_sizes, few = Loops(faces.X, faces.codes, m_pcas, m_ldas), steps(1, limits.fewest - 1, 6), m_pcas[2:18:4]
@@ -142,10 +142,10 @@ def compare(label: str, path: Path) -> Iterator[Row]:
         "bagging": ({"m_pca": few, "bagging": True, "members": 5}, partial(loops.bagged, few, 5)),
     }
     for name, (space, theirs) in cases.items():
-        yield _row(f"{label}: {name}", our_seconds(material, space), theirs())
+        yield _row(f"{label}: {name}", our_seconds(sweep_data, space), theirs())
     for name in list(FEATURES)[1:]:
-        features = material.features(name)
-        ours = our_seconds(material, surface | {"features": name}) + features.seconds * len(faces.y) / 10
+        features = sweep_data.features(name)
+        ours = our_seconds(sweep_data, surface | {"features": name}) + features.seconds * len(faces.y) / 10
         yield _row(f"{label}: {name}", ours, Loops(features.rows, faces.codes, m_pcas, m_ldas).fisherfaces())
 
 
@@ -171,7 +171,7 @@ def whole_sizes() -> Iterator[Row]:
     """A surface on each set as a whole command: ten seeds, every core, every run logged."""
     for label, path in _SETS.items():
         faces = faces_of(path())
-        m_pcas, m_ldas = surface_of(Material(faces, Protocol(faces.codes)).limits("pixels"))
+        m_pcas, m_ldas = surface_of(SweepData(faces, SplitProtocol(faces.codes)).limits("pixels"))
         ours = command("run", "--data", path(), *grid_of(m_pcas, m_ldas, KS)).seconds
         theirs = peers.tuned_loop(path(), m_pcas, m_ldas, KS, seeds=10, every=13)
         trials = 10 * len(m_pcas) * len(m_ldas) * len(KS)

@@ -13,7 +13,7 @@ from facecore.errors import InputError
 from sweeps.console import Console, counted, duration
 from sweeps.execution.executor import Executor
 from sweeps.execution.resources import measure_needs
-from sweeps.execution.scheduler import Evaluation
+from sweeps.execution.scheduler import Scheduler
 from sweeps.phases.conclusion import conclude
 from sweeps.phases.preparation import Sweep, prepare
 from sweeps.phases.sending import wait_until_sent
@@ -65,9 +65,9 @@ class _Run:
         self._sweep, self._uri, self._console = sweep, uri, console
         self._started = time.monotonic()
         workers = sweep.spec.run.workers
-        needs = measure_needs(sweep.material, sweep.features(), is_local=address is None or workers == 0)
+        needs = measure_needs(sweep.sweep_data, sweep.features(), is_local=address is None or workers == 0)
         sweep.check_disk(uri is not None and uri.is_inside(sweep.folder.workspace))
-        self._executor = Executor(sweep.material, sweep.methods, needs, workers, address, console.warn)
+        self._executor = Executor(sweep.sweep_data, sweep.methods, needs, workers, address, console.warn)
 
     def run(self) -> SweepResult:
         sweep, folder, console = self._sweep, self._sweep.folder, self._console
@@ -80,8 +80,8 @@ class _Run:
             for line in sweep.describe():
                 console.say(line)
             configs = self._history.planned() if self._history else sweep.configs
-            plan = Plan(list(configs), [model_size(config, sweep.material) for config in configs])
-            writer = Writer(folder, manifest, plan, sweep.material.faces)
+            plan = Plan(list(configs), [model_size(config, sweep.sweep_data) for config in configs])
+            writer = Writer(folder, manifest, plan, sweep.sweep_data.faces)
             export = None
             if self._uri is not None:
                 export = BackgroundExport(folder, self._uri, sweep.spec.tracking.faces)
@@ -95,7 +95,7 @@ class _Run:
                 for rule, count in left_out.items():
                     console.say(f"Left out {counted(count, 'configuration')}: {rule}")
                 manifest.wall_seconds += bool(computed) * (time.monotonic() - self._started)
-                conclude(results, sweep.material, sweep.spec.run.report, console)
+                conclude(results, sweep.sweep_data, sweep.spec.run.report, console)
             except BaseException as error:
                 manifest.state = "stopped"
                 with suppress(OSError):
@@ -129,20 +129,18 @@ class _Run:
         total = None if sweep.size is None else sweep.size * len(sweep.seeds)
         with console.progress("Sweeping", "trials") as update:
             skipped_each = len(sweep.seeds) - sweep.spec.search.prune_after
-            evaluation: Evaluation = Evaluation(
+            scheduler: Scheduler = Scheduler(
                 writer,
                 self._executor,
-                sweep.material,
+                sweep.sweep_data,
                 lambda computed: update(stored + computed, total and total - skipped_each * len(writer.plan.pruned)),
             )
             update(stored, total)
             try:
                 if self._history is None:
-                    evaluation.complete(np.arange(len(trials.configs)))
+                    scheduler.complete(np.arange(len(trials.configs)))
                 else:
-                    loop = SearchLoop(
-                        sweep.spec.search, sweep.spaces[0], self._history, evaluation, sweep.folder.search
-                    )
+                    loop = SearchLoop(sweep.spec.search, sweep.spaces[0], self._history, scheduler, sweep.folder.search)
                     writer.before_plan = loop.save
                     loop.run(console.say)
             finally:
@@ -150,4 +148,4 @@ class _Run:
                 writer.flush()
             if export is not None:
                 export.computed()
-        return evaluation.computed
+        return scheduler.computed

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from facecore.evaluation.evaluator import Answers, evaluate
+from facecore.evaluation.evaluator import Predictions, evaluate
 from facecore.evaluation.fold import Fold
 from facecore.evaluation.paths import find_paths
 from facecore.evaluation.splits import Split
@@ -30,12 +30,12 @@ def path_predictions(X, y, train, test, points, seed=0):
     """{configuration: predictions}, with one fold for each scale."""
     counts = np.bincount(y[train])
     limits = Limits(len(train), len(counts), int(counts.min()), X.shape[1], min(len(train) - 1, X.shape[1]))
-    configs = list(dict.fromkeys(find_method(point["method"]).settle(point, limits) for point in points))
+    configs = list(dict.fromkeys(find_method(point["method"]).resolve(point, limits) for point in points))
     found = {}
     for scale in {config.scale for config in configs}:
         ids = [number for number, config in enumerate(configs) if config.scale == scale]
         for result in evaluate(Fold(X, y, Split(train, test), scale, seed), find_paths(configs, ids)):
-            if not isinstance(result, Answers):
+            if not isinstance(result, Predictions):
                 raise result.error
             found |= {configs[number]: row for number, row in zip(result.ids, result.predictions, strict=True)}
     assert len(found) == len(configs)

@@ -59,7 +59,9 @@ def survive(arguments, workspace, expected, kills, generator):
     assert_logged_once(workspace, "slow")
     batches = [open_batch(path) for path in workspace.glob("sweeps/slow/trials/*.npz")]
     stored = [
-        (own.configs[row], seed) for own in batches for row, seed in zip(own.batch.config, own.batch.seed, strict=True)
+        (stored.configs[row], seed)
+        for stored in batches
+        for row, seed in zip(stored.batch.config, stored.batch.seed, strict=True)
     ]
     assert len(stored) == len(set(stored)) == 4 * len(expected)
     return done

@@ -27,9 +27,9 @@ def principal_axes(rows):
 def scatters(rows, y):
     between, within = np.zeros((2, rows.shape[1], rows.shape[1]))
     for person in set(y):
-        own = rows[y == person]
-        gap, spread = own.mean(axis=0) - rows.mean(axis=0), own - own.mean(axis=0)
-        between += len(own) * np.outer(gap, gap)
+        images = rows[y == person]
+        gap, spread = images.mean(axis=0) - rows.mean(axis=0), images - images.mean(axis=0)
+        between += len(images) * np.outer(gap, gap)
         within += spread.T @ spread
     return between, within
 

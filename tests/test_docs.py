@@ -57,4 +57,4 @@ def test_the_manuals_specs_are_valid_and_its_links_lead_somewhere(tmp_path):
             assert linked.exists(), f"{page.name}: {target}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", own.lower()).replace(" ", "-") for own in headings]
+                assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

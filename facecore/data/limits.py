@@ -50,8 +50,8 @@ def _cgroup_room() -> Iterator[int]:
         if controller not in _CGROUP_FILES:
             continue
         limit, usage, cache = _CGROUP_FILES[controller]
-        own = Path(group.lstrip("/"))
-        for level in (own, *own.parents):  # A cap on any ancestor binds too.
+        relative = Path(group.lstrip("/"))
+        for level in (relative, *relative.parents):  # A cap on any ancestor binds too.
             folder = _CGROUPS / controller / level
             with suppress(OSError, ValueError):  # Not mounted here, or "max".
                 room = int((folder / limit).read_text()) - int((folder / usage).read_text())

@@ -47,5 +47,5 @@ def white(peak: float) -> int:
 
 def rescaled(images: Array, like_peak: float) -> Array:
     """The images in the intensity range of data whose brightest value is `like_peak`."""
-    own = 255 if images.dtype == np.uint8 else white(float(images.max()))
-    return images if own == white(like_peak) else images.astype(np.float64) * white(like_peak) / own
+    peak = 255 if images.dtype == np.uint8 else white(float(images.max()))
+    return images if peak == white(like_peak) else images.astype(np.float64) * white(like_peak) / peak

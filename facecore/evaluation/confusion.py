@@ -8,7 +8,7 @@ import numpy as np
 from facecore.arrays import Integers
 
 
-class Cells(NamedTuple):
+class SparseConfusion(NamedTuple):
     numbers: Integers  # ascending: true · people + predicted
     counts: Integers
 
@@ -25,21 +25,21 @@ def cell_numbers(truth: Integers, predicted: Integers, people: int) -> Integers:
     return (truth.astype(np.intp) * people + predicted).reshape(-1)
 
 
-def count_cells(numbers: Integers, people: int, earlier: Cells | None = None) -> Cells:
+def count_cells(numbers: Integers, people: int, earlier: SparseConfusion | None = None) -> SparseConfusion:
     """Count one vote for each of the cell numbers, on top of an earlier count."""
     if people * people > 32 * len(numbers):
-        counted = Cells(*np.unique(numbers, return_counts=True))
+        counted = SparseConfusion(*np.unique(numbers, return_counts=True))
         return counted if earlier is None else add_cells([earlier, counted])
     counts = np.bincount(numbers, minlength=people * people)
     if earlier is not None:
         counts[earlier.numbers] += earlier.counts
     nonzero = np.flatnonzero(counts > 0)
-    return Cells(nonzero, counts[nonzero])
+    return SparseConfusion(nonzero, counts[nonzero])
 
 
-def add_cells(parts: Sequence[Cells]) -> Cells:
+def add_cells(parts: Sequence[SparseConfusion]) -> SparseConfusion:
     numbers = np.concatenate([part.numbers for part in parts])
     order = np.argsort(numbers, kind="stable")
     numbers, counts = numbers[order], np.concatenate([part.counts for part in parts])[order]
     starts = np.flatnonzero(np.r_[True, numbers[1:] != numbers[:-1]])
-    return Cells(numbers[starts], np.add.reduceat(counts, starts, dtype=np.int64))
+    return SparseConfusion(numbers[starts], np.add.reduceat(counts, starts, dtype=np.int64))

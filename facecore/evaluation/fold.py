@@ -12,10 +12,10 @@ from facecore.configuration import Configuration
 from facecore.evaluation.splits import Split
 from facecore.methods import find_method
 from facecore.methods.base import Matcher
-from facecore.subspace.training import Decomposition, Training
+from facecore.subspace.training import Decomposition, TrainingSet
 
 
-class Posed(NamedTuple):
+class ProjectedFit(NamedTuple):
     """A fitted matcher and the test images in its space."""
 
     matcher: Matcher
@@ -26,7 +26,7 @@ class Posed(NamedTuple):
 class _View:
     """A decomposition with the test images in its coordinates."""
 
-    def __init__(self, training: Training, inputs: Floats, bag: int | None) -> None:
+    def __init__(self, training: TrainingSet, inputs: Floats, bag: int | None) -> None:
         self.decomposition = Decomposition(training, bag)
         components = self.decomposition.components
         self.test = components.project(inputs)
@@ -47,13 +47,13 @@ class Fold:
         cache: MutableMapping[Hashable, Any] | None = None,
         key: Hashable = None,
     ) -> None:
-        self.training = Training(X, labels, split.train, scale, seed)
+        self.training = TrainingSet(X, labels, split.train, scale, seed)
         started = perf_counter()
         self._test_rows = self.training.scaler.apply(X[split.test])
         self._scaling_seconds = perf_counter() - started
         self.truth = labels[split.test]
         self._cache, self._key = {} if cache is None else cache, key
-        self._last: tuple[Configuration, int, Posed] | None = None
+        self._last: tuple[Configuration, int, ProjectedFit] | None = None
         images, dimensions = self.training.table.rows.shape
         self.nbytes = 8 * (images + len(self.truth)) * (dimensions + min(images, dimensions))
 
@@ -74,21 +74,21 @@ class Fold:
                 fit += self._view(None).decomposition.seconds
         return fit, predict
 
-    def pose(self, config: Configuration, member: int = 0) -> Posed:
+    def fit_and_project(self, config: Configuration, member: int = 0) -> ProjectedFit:
         """Fit one model and project the test images. Asking for the same one twice in a row is free."""
         member = member if config.bagging or config.randomness else 0
         if self._last is None or self._last[:2] != (config, member):
-            self._last = config, member, self._pose(config, member)
+            self._last = config, member, self._fit_and_project(config, member)
         return self._last[2]
 
-    def _pose(self, config: Configuration, member: int) -> Posed:
+    def _fit_and_project(self, config: Configuration, member: int) -> ProjectedFit:
         method = find_method(config.method)
         view = self._view(member if config.bagging else None) if method.uses_pca else None
         started = perf_counter()
         fit = method.fit(self.training, lambda: (view or self._view(None)).decomposition, config, member)
         fit_seconds = perf_counter() - started
         if view is None or fit.components is None:
-            return Posed(fit.matcher, self._test_rows.T, (fit_seconds, 0.0))
+            return ProjectedFit(fit.matcher, self._test_rows.T, (fit_seconds, 0.0))
         queries, predict_seconds = view.test.take(fit.components)
         started = perf_counter()
         if fit.directions is not None:
@@ -97,7 +97,7 @@ class Fold:
             fit_seconds += view.decomposition.seconds
         elif member:
             predict_seconds = 0.0  # the first member has counted the shared projection
-        return Posed(fit.matcher, queries, (fit_seconds, predict_seconds + perf_counter() - started))
+        return ProjectedFit(fit.matcher, queries, (fit_seconds, predict_seconds + perf_counter() - started))
 
     @cached_property
     def _inputs(self) -> tuple[Floats, float]:

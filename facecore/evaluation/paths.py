@@ -19,7 +19,7 @@ _READ_OFF = ("k", "metric", "members", "fusion", "confidence")
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class FitPath:
     """Configurations that one pass over one fit answers: every size and k."""
 
     fit: Configuration  # the size axis at its largest; the axes that are read off are None
@@ -28,14 +28,14 @@ class Path:
     sizes: Integers  # for each of them
     ks: Integers
 
-    def halves(self) -> list["Path"]:
+    def halves(self) -> list["FitPath"]:
         """The smaller and the larger sizes as paths of their own; none if there is just one size."""
         size_axis, distinct = find_method(self.fit.method).size_axis, np.unique(self.sizes)
         if size_axis is None or len(distinct) == 1:
             return []
         small = self.sizes < distinct[len(distinct) // 2]
         return [
-            Path(_sized(self.fit, size_axis, self.sizes[half].max()), self.metric, *columns)
+            FitPath(_sized(self.fit, size_axis, self.sizes[half].max()), self.metric, *columns)
             for half in (small, ~small)
             for columns in [(self.ids[half], self.sizes[half], self.ks[half])]
         ]
@@ -54,21 +54,21 @@ class EnsemblePath:
     rules: list[Rule]
 
 
-def find_paths(configs: Sequence[Configuration], ids: Iterable[int]) -> list[Path | EnsemblePath]:
+def find_paths(configs: Sequence[Configuration], ids: Iterable[int]) -> list[FitPath | EnsemblePath]:
     """Group the configurations `ids`. Paths that share a fit are adjacent."""
     fit_keys = {}
     by_fit: dict[tuple[object, ...], list[int]] = defaultdict(list)
     for number in ids:
         config = configs[number]
         if config.method not in fit_keys:
-            read_off = (*_READ_OFF, find_method(config.method).size_axis)
-            kept = [place for place, axis in enumerate(config._fields) if axis not in read_off]
+            predict_path = (*_READ_OFF, find_method(config.method).size_axis)
+            kept = [place for place, axis in enumerate(config._fields) if axis not in predict_path]
             fit_keys[config.method] = itemgetter(*kept)
         by_fit[fit_keys[config.method](config)].append(number)
     return [path for sharing in by_fit.values() for path in _paths_of_fit(configs, sharing)]
 
 
-def _paths_of_fit(configs: Sequence[Configuration], ids: list[int]) -> list[Path | EnsemblePath]:
+def _paths_of_fit(configs: Sequence[Configuration], ids: list[int]) -> list[FitPath | EnsemblePath]:
     first = configs[ids[0]]
     size_axis = find_method(first.method).size_axis
     place = first._fields.index(size_axis or "m_pca")
@@ -80,7 +80,7 @@ def _paths_of_fit(configs: Sequence[Configuration], ids: list[int]) -> list[Path
         largest = max(largest, size)
         groups[(config.metric, size, config.k) if config.fusion else (config.metric,)].append((number, size, config))
     fit = _sized(first, first._fields[place], largest)
-    paths: list[Path | EnsemblePath] = []
+    paths: list[FitPath | EnsemblePath] = []
     for group in groups.values():
         numbers, sizes, grouped = zip(*group, strict=True)
         metric, ks = grouped[0].metric or "euclidean", [config.k or 1 for config in grouped]
@@ -91,7 +91,7 @@ def _paths_of_fit(configs: Sequence[Configuration], ids: list[int]) -> list[Path
             own = grouped[0] if len(groups) == 1 else fit
             paths.append(EnsemblePath(own, metric, np.array(numbers), sizes[0], ks[0], members, rules))
         else:
-            paths.append(Path(fit, metric, np.array(numbers), np.array(sizes), np.array(ks)))
+            paths.append(FitPath(fit, metric, np.array(numbers), np.array(sizes), np.array(ks)))
     return paths
 
 

@@ -15,7 +15,7 @@ _HOLDOUT_SEED = 2**32
 
 
 @dataclass(frozen=True, eq=False)
-class Protocol:
+class SplitProtocol:
     """Repeated splits, k-fold, leave-one-out or a fixed test set, after any holdout is set aside.
 
     A trial covers every fold of its seed. Its predictions are those of the folds, end to end.
@@ -28,20 +28,20 @@ class Protocol:
     is_test: Array | None = None
 
     @cached_property
-    def locked(self) -> Split:
+    def holdout_split(self) -> Split:
         """The images open to the search (`train`), and the holdout (`test`)."""
         everything = np.arange(len(self.person))
         if not self.holdout:
             return Split(everything, everything[:0])
         if self.is_test is not None:
             raise InputError("data.holdout cannot be used with a fixed test set. Remove one of them.")
-        locked = split(self.person, 1 - self.holdout, _HOLDOUT_SEED)
-        if np.bincount(self.person[locked.train]).min() < 2:
+        holdout_split = split(self.person, 1 - self.holdout, _HOLDOUT_SEED)
+        if np.bincount(self.person[holdout_split.train]).min() < 2:
             raise InputError(
                 f"data.holdout = {self.holdout} leaves some people a single image to search on. "
                 "Lower it, or drop those people with data.min_images."
             )
-        return locked
+        return holdout_split
 
     @property
     def is_seeded(self) -> bool:
@@ -50,7 +50,7 @@ class Protocol:
 
     @cached_property
     def n_folds(self) -> int:
-        images = len(self.locked.train)
+        images = len(self.holdout_split.train)
         if self.folds is not None and self.is_test is not None:
             raise InputError("data.folds cannot be used with a fixed test set. Remove one of them.")
         if isinstance(self.folds, int) and self.folds > images:
@@ -60,7 +60,7 @@ class Protocol:
     def split(self, seed: int, fold: int = 0) -> Split:
         if self.is_test is not None:
             return Split(np.flatnonzero(~self.is_test), np.flatnonzero(self.is_test))
-        images = self.locked.train
+        images = self.holdout_split.train
         if self.folds is None:
             train, test = split(self.person[images], self.train, seed)
             return Split(images[train], images[test])
@@ -71,14 +71,14 @@ class Protocol:
         """The images that a trial predicts, in the order of its predictions."""
         if self.folds is None:
             return self.split(seed).test
-        return self.locked.train[np.argsort(self._fold_numbers(seed), kind="stable")]
+        return self.holdout_split.train[np.argsort(self._fold_numbers(seed), kind="stable")]
 
     def fewest_to_train(self) -> tuple[int, int]:
         """The size of the smallest training set, and the fewest training images of one person."""
         if self.n_folds == 1:
             counts = np.bincount(self.person[self.split(0).train])
             return int(counts.sum()), int(counts.min())
-        counts = np.bincount(self.person[self.locked.train])
+        counts = np.bincount(self.person[self.holdout_split.train])
         total, fewest = (int(n + (-n // self.n_folds)) for n in (counts.sum(), counts.min()))
         return total, fewest
 
@@ -95,4 +95,4 @@ class Protocol:
     def _fold_numbers(self, seed: int) -> Integers:
         if self.folds == "loo":
             return np.arange(self.n_folds)
-        return fold_numbers(self.person[self.locked.train], self.n_folds, seed)
+        return fold_numbers(self.person[self.holdout_split.train], self.n_folds, seed)

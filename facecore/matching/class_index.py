@@ -10,7 +10,7 @@ from facecore.evaluation.splits import rank_within_person
 
 
 @dataclass(frozen=True, eq=False)
-class Roster:
+class ClassIndex:
     """Images in layers: everyone's first image, then everyone's second, and so on.
 
     People are numbered by falling image count, then by first appearance. So each layer holds the people
@@ -44,10 +44,10 @@ class Roster:
         return result
 
 
-def arrange(labels: Integers) -> tuple[Roster, Integers, Integers]:
-    """The roster of these images, the image at each of its places, and the label of each of its people."""
+def index_classes(labels: Integers) -> tuple[ClassIndex, Integers, Integers]:
+    """The class index of these images, the image at each of its places, and the label of each of its people."""
     distinct, first, inverse, counts = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
     by_count = np.lexsort((first, -counts))
     person = np.argsort(by_count)[inverse]
     order = np.lexsort((person, rank_within_person(person, np.arange(len(person)))))
-    return Roster(counts[by_count]), order, distinct[by_count]
+    return ClassIndex(counts[by_count]), order, distinct[by_count]

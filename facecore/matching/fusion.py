@@ -1,4 +1,4 @@
-"""A committee that turns its members' ballots into one verdict."""
+"""A committee that turns its members' scores into one prediction."""
 
 from collections.abc import Callable, Collection
 from typing import NamedTuple
@@ -14,7 +14,7 @@ _LEAST_CONFIDENCE = 1e-6
 _TIE = 1e-9
 
 
-class Ballot(NamedTuple):
+class MemberScores(NamedTuple):
     """One model's opinion of each of n images."""
 
     choice: Integers  # (n,) the person that it names
@@ -59,24 +59,24 @@ _CLOSEST: Rule = ("sum", "distance")
 
 
 class Committee:
-    """Running totals, so that the verdict of every ensemble size comes from one pass over the members."""
+    """Running totals, so that the prediction of every ensemble size comes from one pass over the members."""
 
     def __init__(self, rules: Collection[Rule]) -> None:
         self._rules = {*rules, _CLOSEST}
         self._totals: dict[Rule, Floats] = {}
         self.size = 0
 
-    def add(self, ballot: Ballot) -> None:
+    def add(self, member_scores: MemberScores) -> None:
         for rule in self._rules:
             fusion = FUSIONS[rule[0]]
-            opinion = fusion.prepare(ballot.confidence(rule[1]))
+            opinion = fusion.prepare(member_scores.confidence(rule[1]))
             if self.size:
                 fusion.combine(self._totals[rule], opinion, out=self._totals[rule])
             else:
                 self._totals[rule] = opinion.copy()
         self.size += 1
 
-    def verdict(self, rule: Rule) -> Integers:
+    def prediction(self, rule: Rule) -> Integers:
         """The best person for each image. A tie goes to the closest of the tied."""
         total = self._totals[rule]
         winners: Integers = (self._totals[_CLOSEST] * (total >= total.max(axis=0) - _TIE)).argmax(axis=0)

@@ -7,9 +7,9 @@ from time import perf_counter
 import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
-from facecore.matching.class_index import Roster
+from facecore.matching.class_index import ClassIndex
 from facecore.matching.distances import METRICS
-from facecore.matching.fusion import Ballot, closeness
+from facecore.matching.fusion import MemberScores, closeness
 
 # Up to here, one argmin pass for each neighbour is quicker than sorting.
 _MOST_PASSES = 64
@@ -52,16 +52,16 @@ def vote(neighbors: Integers, ks: Integers) -> Integers:
 
 @dataclass(frozen=True, eq=False)
 class Gallery:
-    """Training images as columns (m, n), in roster order."""
+    """Training images as columns (m, n), in the order of their `ClassIndex`."""
 
     points: Floats
-    roster: Roster
+    class_index: ClassIndex
 
-    def read_off(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
+    def predict_path(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
         started = perf_counter()
         measure = METRICS[metric](self.points[: sizes[-1]], sizes)
         seconds = np.full(len(sizes), perf_counter() - started)
-        predictions = np.empty((len(ks), len(sizes), queries.shape[1]), self.roster.person.dtype)
+        predictions = np.empty((len(ks), len(sizes), queries.shape[1]), self.class_index.person.dtype)
         for block in self._blocks(queries, least=64 if len(sizes) > 1 else 256):
             some = queries[: sizes[-1], block]
             found = np.empty((ks[-1], len(sizes), some.shape[1]), np.intp)
@@ -70,23 +70,23 @@ class Gallery:
                 clock.append(perf_counter())
                 nearest(scores, found[:, size])
                 clock.append(perf_counter())
-            predictions[:, :, block] = vote(self.roster.person[found], ks)
+            predictions[:, :, block] = vote(self.class_index.person[found], ks)
             summing, selecting = np.diff(clock).reshape(-1, 2).T
             seconds += np.cumsum(summing) + selecting + (perf_counter() - clock[-1]) / len(sizes)
         return predictions, seconds
 
-    def ballot(self, queries: Floats, size: int, k: int, metric: str) -> Ballot:
+    def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores:
         queries = queries[:size]
         measure = METRICS[metric](self.points[:size], np.array([size]))
         found = np.empty((k, queries.shape[1]), np.intp)
-        by_person = np.empty((len(self.roster.counts), queries.shape[1]))
+        by_person = np.empty((len(self.class_index.counts), queries.shape[1]))
         for block in self._blocks(queries, least=256):
             scores = next(measure.scores(queries[:, block]))
             nearest(scores, found[:, block])
-            by_person[:, block] = self.roster.reduce(np.minimum, scores).T
-        neighbors = self.roster.person[found]
+            by_person[:, block] = self.class_index.reduce(np.minimum, scores).T
+        neighbors = self.class_index.person[found]
         choice = vote(neighbors, np.array([k]))[0] if k > 2 else neighbors[0]
-        return Ballot(choice, neighbors, closeness(measure.squared_distances(by_person, queries)))
+        return MemberScores(choice, neighbors, closeness(measure.squared_distances(by_person, queries)))
 
     def closest_image(self, queries: Floats, person: Integers, metric: str) -> Integers:
         """For each query, the place of the given person's nearest image."""
@@ -94,7 +94,7 @@ class Gallery:
         places = np.empty(len(person), np.intp)
         for block in self._blocks(queries, least=256):
             scores = next(measure.scores(queries[:, block]))
-            places[block] = np.where(self.roster.person == person[block, None], scores, np.inf).argmin(axis=1)
+            places[block] = np.where(self.class_index.person == person[block, None], scores, np.inf).argmin(axis=1)
         return places
 
     def arrays(self) -> dict[str, Array]:

@@ -9,9 +9,9 @@ import numpy as np
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
-from facecore.matching.class_index import Roster
-from facecore.matching.fusion import Ballot
-from facecore.subspace.training import Decomposition, Training
+from facecore.matching.class_index import ClassIndex
+from facecore.matching.fusion import MemberScores
+from facecore.subspace.training import Decomposition, TrainingSet
 
 Point = Mapping[str, Any]  # the axes that a user set; the rest take their defaults
 
@@ -27,12 +27,12 @@ class Limits(NamedTuple):
 
 
 class Matcher(Protocol):
-    """Names people from points (m, n). People are numbered as in the roster."""
+    """Names people from points (m, n). People are numbered as in the class index."""
 
-    def read_off(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
+    def predict_path(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
         """Predictions (ks, sizes, n) for ascending sizes and ks, and the seconds that each size depends on."""
 
-    def ballot(self, queries: Floats, size: int, k: int, metric: str) -> Ballot: ...
+    def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores: ...
 
     def arrays(self) -> dict[str, Array]:
         """What `Method.restore` needs."""
@@ -52,15 +52,15 @@ class Method(ABC):
     uses_pca = True
 
     @abstractmethod
-    def settle(self, point: Point, limits: Limits) -> Configuration:
+    def resolve(self, point: Point, limits: Limits) -> Configuration:
         """Fill in the defaults and drop the ignored axes, or raise ImpossibleError."""
 
     @abstractmethod
-    def fit(self, training: Training, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
+    def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
         """Fit one model. `pca` gives the decomposition that this member works in."""
 
     @abstractmethod
-    def restore(self, arrays: Mapping[str, Array], roster: Roster) -> Matcher: ...
+    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Matcher: ...
 
     @abstractmethod
     def operations(self, config: Configuration, limits: Limits) -> float:
@@ -89,7 +89,7 @@ def count_components(m_pca: int | str, skip: int, rank: int) -> int:
     return count
 
 
-def choose_components(training: Training, rank: int, config: Configuration, member: int) -> Integers:
+def choose_components(training: TrainingSet, rank: int, config: Configuration, member: int) -> Integers:
     """The leading components after `skip`, with a share `randomness` of them drawn from all the later ones."""
     skip = config.skip or 0
     takes_what_there_is = config.bagging and isinstance(config.m_pca, int) and skip + config.m_pca > rank

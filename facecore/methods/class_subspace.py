@@ -12,11 +12,11 @@ import numpy as np
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
-from facecore.matching.class_index import Roster
-from facecore.matching.fusion import Ballot, closeness
+from facecore.matching.class_index import ClassIndex
+from facecore.matching.fusion import MemberScores, closeness
 from facecore.methods.base import Fit, Limits, Matcher, Method, Point
-from facecore.subspace.pca import Table
-from facecore.subspace.training import Decomposition, Training
+from facecore.subspace.pca import DataMatrix
+from facecore.subspace.training import Decomposition, TrainingSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class PersonalSubspaces:
     means: Floats  # (people, d)
     axes: Floats  # (m, people, d); zero past the rank of a person whose images repeat
 
-    def read_off(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
+    def predict_path(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
         started, wanted = perf_counter(), set(sizes.tolist())
         predictions, seconds = [], []
         for size, errors in enumerate(self._errors(queries, sizes[-1])):
@@ -33,10 +33,10 @@ class PersonalSubspaces:
                 seconds.append(perf_counter() - started)
         return np.array([predictions]), np.array(seconds)
 
-    def ballot(self, queries: Floats, size: int, k: int, metric: str) -> Ballot:
+    def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores:
         *_, errors = self._errors(queries, size)
         choice = errors.argmin(axis=0)
-        return Ballot(choice, choice[None], closeness(errors))
+        return MemberScores(choice, choice[None], closeness(errors))
 
     def arrays(self) -> dict[str, Array]:
         return {"means": self.means, "axes": self.axes}
@@ -56,7 +56,7 @@ class ClassSubspace(Method):
     size_axis = "m_pca"
     uses_pca = False
 
-    def settle(self, point: Point, limits: Limits) -> Configuration:
+    def resolve(self, point: Point, limits: Limits) -> Configuration:
         most = min(limits.fewest, limits.dimensions) - 1
         m_pca = point.get("m_pca", min(most, limits.dimensions // 4, 10))
         if m_pca == "all":
@@ -66,19 +66,19 @@ class ClassSubspace(Method):
             raise ImpossibleError(f"m_pca = {m_pca}", f"for class_subspace m_pca can be at most {most}, {why}")
         return Configuration(point["method"], point.get("features", "pixels"), point.get("scale", "none"), m_pca)
 
-    def fit(self, training: Training, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
+    def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
         assert isinstance(config.m_pca, int)
-        rows, roster = training.table.rows, training.roster
-        means = np.empty((len(roster.counts), rows.shape[1]))
+        rows, class_index = training.table.rows, training.class_index
+        means = np.empty((len(class_index.counts), rows.shape[1]))
         axes = np.zeros((config.m_pca, *means.shape))
         for person in range(len(means)):
-            table = Table(rows[roster.person == person])
+            table = DataMatrix(rows[class_index.person == person])
             means[person] = table.rows.mean(axis=0)
             loadings = table.pca().loadings[: config.m_pca]
             axes[: len(loadings), person] = table.over_features(loadings)
         return Fit(PersonalSubspaces(means, axes))
 
-    def restore(self, arrays: Mapping[str, Array], roster: Roster) -> Matcher:
+    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Matcher:
         return PersonalSubspaces(arrays["means"], arrays["axes"])
 
     def operations(self, config: Configuration, limits: Limits) -> float:

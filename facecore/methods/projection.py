@@ -6,19 +6,19 @@ from typing import Any
 from facecore.arrays import Array, Floats
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
-from facecore.matching.class_index import Roster
+from facecore.matching.class_index import ClassIndex
 from facecore.matching.distances import ROTATION_FREE
 from facecore.matching.fusion import FUSIONS
 from facecore.matching.neighbors import Gallery
 from facecore.methods.base import Fit, Limits, Matcher, Method, Point, choose_components, count_components
 from facecore.subspace.blend import blend_directions
 from facecore.subspace.lda import fisher_basis, fisher_directions, shrunk_total
-from facecore.subspace.training import Decomposition, Training
+from facecore.subspace.training import Decomposition, TrainingSet
 
 
 class Projection(Method):
-    def restore(self, arrays: Mapping[str, Array], roster: Roster) -> Matcher:
-        return Gallery(arrays["points"], roster)
+    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Matcher:
+        return Gallery(arrays["points"], class_index)
 
     def _configuration(self, point: Point, limits: Limits, **axes: Any) -> Configuration:
         k = point.get("k", 1)
@@ -32,14 +32,14 @@ class Eigenfaces(Projection):
     axes = ("m_pca", "skip", "k", "metric")
     size_axis = "m_pca"
 
-    def settle(self, point: Point, limits: Limits) -> Configuration:
+    def resolve(self, point: Point, limits: Limits) -> Configuration:
         m_pca, skip = point.get("m_pca", "all"), point.get("skip", 0)
         count_components(m_pca, skip, limits.rank)
         return self._configuration(point, limits, m_pca=m_pca, skip=skip)
 
-    def fit(self, training: Training, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
+    def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
         chosen = choose_components(training, pca().components.rank, config, member)
-        return Fit(Gallery(pca().coordinates.take(chosen)[0], training.roster), chosen)
+        return Fit(Gallery(pca().coordinates.take(chosen)[0], training.class_index), chosen)
 
     def operations(self, config: Configuration, limits: Limits) -> float:
         return 0.0
@@ -50,24 +50,24 @@ class Discriminant(Projection):
 
     size_axis = "m_lda"
 
-    def fit(self, training: Training, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
+    def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
         decomposition = pca()
         rank = decomposition.components.rank
         chosen = choose_components(training, rank, config, member)
         assert config.m_lda is not None
         if not config.bagging:
-            _check_directions(config.m_lda, len(chosen), len(training.roster.counts))
+            _check_directions(config.m_lda, len(chosen), len(training.class_index.counts))
         total, between = decomposition.components.eigenvalues[chosen], decomposition.between.take(chosen)[0]
         directions = self._directions(total, between, config, training)
         points = directions @ decomposition.coordinates.take(chosen)[0]
-        return Fit(Gallery(points, training.roster), chosen, directions)
+        return Fit(Gallery(points, training.class_index), chosen, directions)
 
     def operations(self, config: Configuration, limits: Limits) -> float:
         components = config.m_pca if isinstance(config.m_pca, int) else limits.rank
         side = min(components, limits.people)
         return 15.0 * side**3 + 2.0 * components * side * (limits.people + limits.images) + 4e6
 
-    def _directions(self, total: Floats, between: Floats, config: Configuration, training: Training) -> Floats:
+    def _directions(self, total: Floats, between: Floats, config: Configuration, training: TrainingSet) -> Floats:
         shrinkage = config.shrinkage or 0.0
         dimensions = len(total) if config.m_pca else training.table.shape[1]
         shrunk = shrunk_total(total, between, shrinkage, dimensions)
@@ -113,7 +113,7 @@ class Fisherfaces(Discriminant):
         *("members", "randomness", "bagging", "fusion", "confidence"),
     )
 
-    def settle(self, point: Point, limits: Limits) -> Configuration:
+    def resolve(self, point: Point, limits: Limits) -> Configuration:
         axes = self._subspace(point, limits)
         axes["members"] = point.get("members", 1)
         axes["randomness"] = point.get("randomness", 0.0)
@@ -130,7 +130,7 @@ class Lda(Discriminant):
 
     axes = ("m_lda", "shrinkage", "k", "metric")
 
-    def settle(self, point: Point, limits: Limits) -> Configuration:
+    def resolve(self, point: Point, limits: Limits) -> Configuration:
         shrinkage = point.get("shrinkage", 0.1)
         if not shrinkage and limits.rank > limits.images - limits.people:
             raise ImpossibleError("shrinkage = 0", "lda needs shrinkage above 0: the within-class scatter is singular")
@@ -141,7 +141,7 @@ class Lda(Discriminant):
 class Blend(Discriminant):
     axes = ("m_pca", "skip", "m_lda", "shrinkage", "blend", "k", "metric")
 
-    def settle(self, point: Point, limits: Limits) -> Configuration:
+    def resolve(self, point: Point, limits: Limits) -> Configuration:
         subspace = self._subspace({axis: point[axis] for axis in self.axes if axis in point}, limits)
         return self._configuration(point, limits, blend=point.get("blend", 0.5), **subspace)
 
@@ -149,7 +149,7 @@ class Blend(Discriminant):
         components = config.m_pca if isinstance(config.m_pca, int) else limits.rank
         return (config.m_lda or 1) * (1e8 + 10.0 * components**3 + 2000.0 * components * limits.people)
 
-    def _directions(self, total: Floats, between: Floats, config: Configuration, training: Training) -> Floats:
+    def _directions(self, total: Floats, between: Floats, config: Configuration, training: TrainingSet) -> Floats:
         return blend_directions(total, between, config.shrinkage or 0.0, config.blend or 0.0, config.m_lda or 0)
 
 

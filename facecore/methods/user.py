@@ -16,10 +16,10 @@ import numpy as np
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.errors import InputError, nearest_name
-from facecore.matching.class_index import Roster
-from facecore.matching.fusion import Ballot
+from facecore.matching.class_index import ClassIndex
+from facecore.matching.fusion import MemberScores
 from facecore.methods.base import Fit, Limits, Matcher, Method, Point, choose_components, count_components
-from facecore.subspace.training import Decomposition, Training
+from facecore.subspace.training import Decomposition, TrainingSet
 
 _SHARED_AXES = ("method", "split_seed", "features", "scale", "m_pca", "skip")
 
@@ -29,11 +29,11 @@ class FittedClassifier:
     classifier: Any
     people: int
 
-    def read_off(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
+    def predict_path(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
         started = perf_counter()
         return self._predict(queries)[None, None], np.array([perf_counter() - started])
 
-    def ballot(self, queries: Floats, size: int, k: int, metric: str) -> Ballot:
+    def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores:
         from scipy.special import softmax
 
         choice = self._predict(queries)
@@ -45,7 +45,7 @@ class FittedClassifier:
             margins = np.c_[-margins, margins] if margins.ndim == 1 else margins
             if margins.shape == confidence.shape:  # one-against-one margins are not per person
                 confidence = softmax(margins, axis=1)
-        return Ballot(choice, choice[None], confidence.T)
+        return MemberScores(choice, choice[None], confidence.T)
 
     def arrays(self) -> dict[str, Array]:
         import skops.io
@@ -67,7 +67,7 @@ def home_folder(module: ModuleType) -> str | None:
     )
 
 
-class Outside(Method):
+class UserClassifier(Method):
     def __init__(self, name: str) -> None:
         self.module, _, class_name = name.partition(":")
         try:
@@ -89,22 +89,22 @@ class Outside(Method):
         self.own_axes = tuple(axis for axis in self._parameters if axis not in _SHARED_AXES)
         self.axes = ("m_pca", "skip", *self.own_axes)
 
-    def settle(self, point: Point, limits: Limits) -> Configuration:
+    def resolve(self, point: Point, limits: Limits) -> Configuration:
         m_pca, skip = point.get("m_pca", "all"), point.get("skip", 0)
         count_components(m_pca, skip, limits.rank)
         own = json.dumps({axis: point[axis] for axis in self.own_axes if axis in point}, sort_keys=True)
         features, scale = point.get("features", "pixels"), point.get("scale", "none")
         return Configuration(point["method"], features, scale, m_pca, skip, own=own)
 
-    def fit(self, training: Training, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
+    def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
         chosen = choose_components(training, pca().components.rank, config, member)
         seeded = {"random_state": training.seed} if "random_state" in self._parameters else {}
         classifier = self._class(**(seeded | config.own_params))
         # A copy, because the coordinates are shared and a classifier may write to its input.
-        classifier.fit(pca().coordinates.take(chosen)[0].T.copy(), training.roster.person.astype(np.intp))
-        return Fit(FittedClassifier(classifier, len(training.roster.counts)), chosen)
+        classifier.fit(pca().coordinates.take(chosen)[0].T.copy(), training.class_index.person.astype(np.intp))
+        return Fit(FittedClassifier(classifier, len(training.class_index.counts)), chosen)
 
-    def restore(self, arrays: Mapping[str, Array], roster: Roster) -> Matcher:
+    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Matcher:
         import skops.io
 
         stored = arrays["classifier"].tobytes()
@@ -112,7 +112,7 @@ class Outside(Method):
         types = skops.io.get_untrusted_types(data=stored)
         if foreign := [name for name in types if name.partition(".")[0] not in packages]:
             raise InputError(f"The saved classifier holds {', '.join(foreign)}, from outside {self.module}.")
-        return FittedClassifier(skops.io.loads(stored, trusted=types), len(roster.counts))
+        return FittedClassifier(skops.io.loads(stored, trusted=types), len(class_index.counts))
 
     def operations(self, config: Configuration, limits: Limits) -> float:
         return 4e8 + 20.0 * limits.images**2 * self.size(config, limits)

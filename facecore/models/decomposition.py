@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, va
 from facecore.arrays import Floats
 from facecore.axes import Choice, clean_value
 from facecore.methods.base import count_components
-from facecore.subspace.pca import ROUTES, Table, is_nonzero, with_fixed_signs
+from facecore.subspace.pca import ROUTES, DataMatrix, is_nonzero, with_fixed_signs
 from facecore.subspace.scaling import fit_scaler
-from facecore.subspace.training import Decomposition, Training
+from facecore.subspace.training import Decomposition, TrainingSet
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -29,7 +29,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         scaler, rows = fit_scaler(validate_data(self, X, ensure_min_samples=2), "none")
-        table = Table(rows, Choice(ROUTES).clean("route", self.route))
+        table = DataMatrix(rows, Choice(ROUTES).clean("route", self.route))
         components = table.pca()
         count = _count(self.m_pca, components.rank)
         self.mean_, self.spectrum_, self.rank_ = scaler.mean, components.spectrum, components.rank
@@ -61,7 +61,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 def scatter_ranks(X: ArrayLike, y: ArrayLike, m_pca: int | None = None) -> tuple[int, int]:
     """The ranks of S_B and S_W, among the first `m_pca` principal components or all of them."""
     rows, names = check_X_y(X, y)
-    training = Training(rows, np.unique(names, return_inverse=True)[1], np.arange(len(rows)), "none", seed=0)
+    training = TrainingSet(rows, np.unique(names, return_inverse=True)[1], np.arange(len(rows)), "none", seed=0)
     decomposition = Decomposition(training)
     chosen = np.arange(_count(m_pca, decomposition.components.rank))
     # Whitened, S_T = I and S_W = I − S_B, so both ranks follow from the eigenvalues of S_B.

@@ -15,7 +15,7 @@ from facecore.errors import InputError
 from facecore.methods import find_method
 from facecore.models.model import fit_model, training_limits
 from facecore.subspace.pca import with_fixed_signs
-from facecore.subspace.training import Decomposition, Training
+from facecore.subspace.training import Decomposition, TrainingSet
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -33,10 +33,10 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             seed = check_random_state(seed).randint(2**31)
         point = {axis: clean_value(axis, value) for axis, value in params.items() if value is not None}
         method = find_method(self._method)
-        training = Training(rows, labels, np.arange(len(rows)), point.get("scale", "none"), int(seed))
+        training = TrainingSet(rows, labels, np.arange(len(rows)), point.get("scale", "none"), int(seed))
         shared = Decomposition(training) if method.uses_pca and not point.get("bagging") else None
         rank = shared.components.rank if shared else min(len(rows) - 1, rows.shape[1])
-        config = method.settle(point | {"method": self._method}, training_limits(training, rank))
+        config = method.resolve(point | {"method": self._method}, training_limits(training, rank))
         self.model_ = fit_model(training, config, shared)
         self.mean_ = training.scaler.mean
         return self

@@ -9,13 +9,13 @@ import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
-from facecore.matching.class_index import Roster
+from facecore.matching.class_index import ClassIndex
 from facecore.matching.fusion import Committee, Rule
 from facecore.matching.neighbors import Gallery
 from facecore.methods import Limits, find_method
 from facecore.methods.base import Matcher
 from facecore.subspace.scaling import Scaler
-from facecore.subspace.training import Decomposition, Training
+from facecore.subspace.training import Decomposition, TrainingSet
 
 
 class Member(NamedTuple):
@@ -29,7 +29,7 @@ class Member(NamedTuple):
         return self.matrix @ inputs - self.offset[:, None] if self.matrix.size else inputs
 
 
-class Verdict(NamedTuple):
+class Identification(NamedTuple):
     labels: Integers  # (n,)
     confidence: Floats  # (n,) of that label, from 0 to 1
     ranking: Integers  # (n, people): all labels, from the likeliest down
@@ -43,45 +43,47 @@ class Model:
     basis: Floats  # if not empty, inputs are products with these rows: smaller for a large ensemble
     members: list[Member]
     reference: Gallery  # every training image, in the first member's space
-    labels: Integers  # of the roster's people
-    images: Integers  # at the roster's places
+    labels: Integers  # of the class index's people
+    images: Integers  # at the class index's places
 
     def transform(self, X: Array) -> Floats:
         return self.members[0].points(self._inputs(X)).T
 
     def predict(self, X: Array) -> Integers:
-        return self.labels[self._committee(self._inputs(X)).verdict(self._rule)]
+        return self.labels[self._committee(self._inputs(X)).prediction(self._rule)]
 
-    def identify(self, X: Array) -> Verdict:
+    def identify(self, X: Array) -> Identification:
         inputs = self._inputs(X)
         committee = self._committee(inputs)
-        person = committee.verdict(self._rule)
+        person = committee.prediction(self._rule)
         place = self.reference.closest_image(self.members[0].points(inputs), person, self._metric)
         confidence = committee.closeness[person, np.arange(len(person))]
-        return Verdict(self.labels[person], confidence, self.labels[committee.ranking(self._rule)], self.images[place])
+        return Identification(
+            self.labels[person], confidence, self.labels[committee.ranking(self._rule)], self.images[place]
+        )
 
     def arrays(self) -> dict[str, Array]:
         arrays: dict[str, Array] = {"mean": self.scaler.mean, "weight": self.scaler.weight, "basis": self.basis}
-        arrays |= {"reference": self.reference.points, "counts": self.reference.roster.counts}
+        arrays |= {"reference": self.reference.points, "counts": self.reference.class_index.counts}
         arrays |= {"labels": self.labels, "images": self.images}
         for number, member in enumerate(self.members):
-            own = {"matrix": member.matrix, "offset": member.offset} | member.matcher.arrays()
-            arrays |= {f"{number}.{name}": array for name, array in own.items()}
+            named = {"matrix": member.matrix, "offset": member.offset} | member.matcher.arrays()
+            arrays |= {f"{number}.{name}": array for name, array in named.items()}
         return arrays
 
     @classmethod
     def from_arrays(cls, config: Configuration, arrays: Mapping[str, Array]) -> "Model":
-        roster, method = Roster(arrays["counts"]), find_method(config.method)
+        class_index, method = ClassIndex(arrays["counts"]), find_method(config.method)
         by_member: dict[str, dict[str, Array]] = {}
         for key, array in arrays.items():
             number, _, name = key.rpartition(".")
             by_member.setdefault(number, {})[name] = array
         members = [
-            Member(own["matrix"], own["offset"], method.restore(own, roster))
-            for own in (by_member[str(number)] for number in range(config.members or 1))
+            Member(named["matrix"], named["offset"], method.restore(named, class_index))
+            for named in (by_member[str(number)] for number in range(config.members or 1))
         ]
         scaler = Scaler(config.scale, arrays["mean"], arrays["weight"])
-        reference = Gallery(arrays["reference"], roster)
+        reference = Gallery(arrays["reference"], class_index)
         return cls(config, scaler, arrays["basis"], members, reference, arrays["labels"], arrays["images"])
 
     @property
@@ -100,16 +102,16 @@ class Model:
         committee = Committee([self._rule])
         for member in self.members:
             points = member.points(inputs)
-            committee.add(member.matcher.ballot(points, len(points), self.config.k or 1, self._metric))
+            committee.add(member.matcher.member_scores(points, len(points), self.config.k or 1, self._metric))
         return committee
 
 
-def training_limits(training: Training, rank: int) -> Limits:
+def training_limits(training: TrainingSet, rank: int) -> Limits:
     images, dimensions = training.table.rows.shape
-    return Limits(images, len(training.labels), int(training.roster.counts[-1]), dimensions, rank)
+    return Limits(images, len(training.labels), int(training.class_index.counts[-1]), dimensions, rank)
 
 
-def fit_model(training: Training, config: Configuration, shared: Decomposition | None = None) -> Model:
+def fit_model(training: TrainingSet, config: Configuration, shared: Decomposition | None = None) -> Model:
     """`shared` is the training set's own PCA, if the caller has made it."""
     method, table = find_method(config.method), training.table
     whole = cache(lambda: shared or Decomposition(training))
@@ -130,7 +132,7 @@ def fit_model(training: Training, config: Configuration, shared: Decomposition |
         reference = first.matcher
     else:
         by_gram = table.by_gram and method.uses_pca
-        reference = Gallery(first.points(table.gram if by_gram else table.rows.T), training.roster)
+        reference = Gallery(first.points(table.gram if by_gram else table.rows.T), training.class_index)
     keeps_basis = table.by_gram and len(members) * len(first.matrix) > len(table.rows)
     if method.uses_pca and not keeps_basis:
         members = [member._replace(matrix=table.over_features(member.matrix)) for member in members]

@@ -14,7 +14,7 @@ from facecore.data import Dataset
 from facecore.errors import InputError
 from facecore.features import extract_features
 from facecore.models.model import Model, fit_model
-from facecore.subspace.training import Training
+from facecore.subspace.training import TrainingSet
 
 FORMAT_VERSION = 1
 UNKNOWN = "unknown"
@@ -40,7 +40,7 @@ class Recognizer:
         """Fit on every image. Pass `features` if they are already computed."""
         if features is None:
             features = extract_features(config.features, faces.values, faces.image_shape)
-        training = Training(features, faces.codes, np.arange(len(features)), config.scale, seed=0)
+        training = TrainingSet(features, faces.codes, np.arange(len(features)), config.scale, seed=0)
         n_values, peak = faces.values.shape[1], float(faces.values.max())
         return cls(fit_model(training, config), faces.people, faces.sources, faces.image_shape, n_values, peak)
 
@@ -53,9 +53,9 @@ class Recognizer:
         if not np.isfinite(images).all():
             raise InputError("The images hold NaN or infinite values. Remove or replace those.")
         rows = extract_features(self.model.config.features, images.reshape(len(images), -1), self.image_shape)
-        verdict = self.model.identify(rows)
-        person = np.where(verdict.confidence < threshold, UNKNOWN, self.people[verdict.labels].astype(str))
-        return Identities(person, verdict.confidence, self.sources[verdict.closest])
+        prediction = self.model.identify(rows)
+        person = np.where(prediction.confidence < threshold, UNKNOWN, self.people[prediction.labels].astype(str))
+        return Identities(person, prediction.confidence, self.sources[prediction.closest])
 
     def save(self, file: BinaryIO | Path) -> None:
         header = {

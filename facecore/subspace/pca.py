@@ -68,14 +68,14 @@ class Components:
         return self.spectrum[: self.rank]
 
     def project(self, inputs: Floats) -> Coordinates:
-        """The coordinates of the images whose `Table.inputs` are given."""
+        """The coordinates of the images whose `DataMatrix.inputs` are given."""
         supported = inputs[self.support]
         return Coordinates(
             self.rank, inputs.shape[1], lambda rows: self.loadings[rows] @ supported - self.offset[rows, None]
         )
 
 
-class Table:
+class DataMatrix:
     """Rows (n, d) that one PCA, or the PCAs of many resamplings, are made from."""
 
     def __init__(self, rows: Floats, route: str = "auto") -> None:

@@ -6,20 +6,20 @@ from time import perf_counter
 import numpy as np
 
 from facecore.arrays import Array, Integers
-from facecore.matching.class_index import arrange
-from facecore.subspace.pca import Coordinates, Table
+from facecore.matching.class_index import index_classes
+from facecore.subspace.pca import Coordinates, DataMatrix
 from facecore.subspace.scaling import fit_scaler
 
 
-class Training:
-    """The rows `images` of X, scaled and in roster order. `seed` is the source of all their randomness."""
+class TrainingSet:
+    """The rows `images` of X, scaled and ordered by a `ClassIndex`. `seed` is the source of all randomness."""
 
     def __init__(self, X: Array, labels: Integers, images: Integers, scale: str, seed: int) -> None:
         started = perf_counter()
-        self.roster, order, self.labels = arrange(labels[images])
+        self.class_index, order, self.labels = index_classes(labels[images])
         self.images = images[order]
         self.scaler, rows = fit_scaler(X[self.images], scale)
-        self.table = Table(rows)
+        self.table = DataMatrix(rows)
         self.seed = seed
         self.seconds = perf_counter() - started
         self._gram_seconds = 0.0
@@ -34,9 +34,9 @@ class Training:
 
     def bag(self, member: int) -> Integers:
         """A member's resampling: each place is filled by a random image of the same person."""
-        person = self.roster.person
+        person = self.class_index.person
         generator = np.random.default_rng([self.seed, member, 0])
-        return self.roster.place(person, generator.integers(self.roster.counts[person]))
+        return self.class_index.place(person, generator.integers(self.class_index.counts[person]))
 
     def preference(self, member: int, components: int) -> Integers:
         """The components in a member's random order."""
@@ -51,16 +51,18 @@ def _random_order(seed: int, member: int, components: int) -> Integers:
 class Decomposition:
     """The PCA of a training set or of one member's bag, with the class means in its coordinates."""
 
-    def __init__(self, training: Training, bag: int | None = None) -> None:
+    def __init__(self, training: TrainingSet, bag: int | None = None) -> None:
         self.gram_seconds = training.gram_seconds()
         started = perf_counter()
         self.components = components = training.table.pca(None if bag is None else training.bag(bag))
-        roster, everything = training.roster, np.arange(components.rank)
-        self.coordinates = coordinates = Coordinates(components.rank, len(roster.person), components.fitted)
+        class_index, everything = training.class_index, np.arange(components.rank)
+        self.coordinates = coordinates = Coordinates(components.rank, len(class_index.person), components.fitted)
         # Class means times √n_c, so that S_B is this matrix times its transpose.
         self.between = Coordinates(
             components.rank,
-            len(roster.counts),
-            lambda rows: roster.reduce(np.add, coordinates.take(everything[rows])[0]) / np.sqrt(roster.counts),
+            len(class_index.counts),
+            lambda rows: (
+                class_index.reduce(np.add, coordinates.take(everything[rows])[0]) / np.sqrt(class_index.counts)
+            ),
         )
         self.seconds = perf_counter() - started

@@ -7,11 +7,11 @@ import numpy as np
 
 from facecore.data import read_probes
 from facecore.errors import InputError
-from facecore.evaluation.protocol import Protocol
+from facecore.evaluation.protocol import SplitProtocol
 from sweeps.cli.output import print_table
 from sweeps.cli.running import source_and_overrides
 from sweeps.console import Console
-from sweeps.execution.sweep_data import Material
+from sweeps.execution.sweep_data import SweepData
 from sweeps.phases.preparation import read_data
 from sweeps.result import find_modules_in, open_model
 from sweeps.spec.request import read_request
@@ -37,8 +37,8 @@ def inspect(arguments: Namespace) -> int:
     people = [f"{person} ({count})" for person, count in zip(faces.people[:_NAMED], counts, strict=False)]
     print("People:", ", ".join(people) + (f", and {len(counts) - _NAMED:,} more" if len(counts) > _NAMED else ""))
     print(*faces.notes, f"Fingerprint: {faces.fingerprint}", sep="\n")
-    protocol = Protocol(faces.codes, is_test=faces.is_test, **options.protocol())
-    limits = Material(faces, protocol).limits("pixels")
+    protocol = SplitProtocol(faces.codes, is_test=faces.is_test, **options.protocol())
+    limits = SweepData(faces, protocol).limits("pixels")
     print(f"Limits with {protocol.describe()} ({limits.images:,} training images):")
     unshrunk = min(limits.rank, limits.images - limits.people)
     print(f"  m_pca up to {limits.rank}; {unshrunk} for fisherfaces without shrinkage", end="; ")

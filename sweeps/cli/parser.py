@@ -37,14 +37,16 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
 
     def command(name: str, module: str, summary: str, of_a_sweep: bool = False) -> argparse.ArgumentParser:
-        own = subparsers.add_parser(
+        subparser = subparsers.add_parser(
             name, help=summary, description=summary, formatter_class=argparse.RawDescriptionHelpFormatter
         )
-        own.set_defaults(handler=(module, name))
+        subparser.set_defaults(handler=(module, name))
         if of_a_sweep:
-            own.add_argument("name", nargs="?", metavar="NAME", help="the sweep (default: the latest)")
-        own.add_argument("--dir", default=argparse.SUPPRESS, help=f"the workspace (default: ./{DEFAULT_WORKSPACE})")
-        return own
+            subparser.add_argument("name", nargs="?", metavar="NAME", help="the sweep (default: the latest)")
+        subparser.add_argument(
+            "--dir", default=argparse.SUPPRESS, help=f"the workspace (default: ./{DEFAULT_WORKSPACE})"
+        )
+        return subparser
 
     run = command("run", "running", "run a sweep, or what is missing of it")
     run.epilog = _RUN_EXAMPLES
@@ -70,16 +72,20 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     predict.add_argument("words", nargs="+", metavar="NAME IMAGE", help="the sweep, then image files or folders")
     predict.add_argument("--threshold", type=_share, default=0.0, help='say "unknown" below this confidence (0 to 1)')
     predict.add_argument("--format", choices=["table", "csv", "json"], default="table")
-    for own in (run, study):
-        own.add_argument("--data", metavar="PATH", help="a file or folder of faces (default: the bundled ones)")
-        own.add_argument("--name", help="what to store it under")
-        own.add_argument("--workers", type=_at_least_zero, metavar="N", help="N Ray actors; 0 runs without Ray")
-        own.add_argument("--address", metavar="ADDR", help="a Ray cluster (default: RAY_ADDRESS, or this machine)")
-        own.add_argument("--no-tracking", action="store_true", help="log nothing to MLflow")
-    for own in (run, study, inspect):
-        own.add_argument("--size", metavar="HxW", help="resize the images, such as 56x46")
-    for own in (run, study, export, ui):
-        own.add_argument("--tracking-uri", metavar="URI", help="(default: MLFLOW_TRACKING_URI, or the workspace's)")
+    for subparser in (run, study):
+        subparser.add_argument("--data", metavar="PATH", help="a file or folder of faces (default: the bundled ones)")
+        subparser.add_argument("--name", help="what to store it under")
+        subparser.add_argument("--workers", type=_at_least_zero, metavar="N", help="N Ray actors; 0 runs without Ray")
+        subparser.add_argument(
+            "--address", metavar="ADDR", help="a Ray cluster (default: RAY_ADDRESS, or this machine)"
+        )
+        subparser.add_argument("--no-tracking", action="store_true", help="log nothing to MLflow")
+    for subparser in (run, study, inspect):
+        subparser.add_argument("--size", metavar="HxW", help="resize the images, such as 56x46")
+    for subparser in (run, study, export, ui):
+        subparser.add_argument(
+            "--tracking-uri", metavar="URI", help="(default: MLFLOW_TRACKING_URI, or the workspace's)"
+        )
     return parser, subparsers.choices
 
 
@@ -94,16 +100,18 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     if arguments.command is None:
         parser.print_help()
         parser.exit(2)
-    own = commands[arguments.command]
+    subparser = commands[arguments.command]
     # Words may stand on both sides of the options, which argparse allows only without subcommands.
     for word in rest:
         if word.startswith("-"):
-            options = [option for action in own._actions for option in action.option_strings]
-            own.error(f"{word.partition('=')[0]} is not an option. {nearest_name(word.partition('=')[0], options)}")
+            options = [option for action in subparser._actions for option in action.option_strings]
+            subparser.error(
+                f"{word.partition('=')[0]} is not an option. {nearest_name(word.partition('=')[0], options)}"
+            )
         if hasattr(arguments, "words"):
             arguments.words.append(word)
         elif getattr(arguments, "name", "") is None:
             arguments.name = word
         else:
-            own.error(f"unexpected {word!r}")
+            subparser.error(f"unexpected {word!r}")
     return arguments

@@ -1,6 +1,6 @@
 """Rough times on one core. They size tasks and decide whether Ray is worth starting; no result depends on them."""
 
-from facecore.evaluation.paths import EnsemblePath, Path
+from facecore.evaluation.paths import EnsemblePath, FitPath
 from facecore.methods import Limits, find_method
 
 _OPERATIONS_A_SECOND = 2e10
@@ -19,7 +19,7 @@ def bag_seconds(limits: Limits, tests: int) -> float:
     return (7 * side**3 + (2 * limits.images + tests) * side**2 + 5 * _CALL) / _OPERATIONS_A_SECOND
 
 
-def path_seconds(path: Path | EnsemblePath, limits: Limits, tests: int) -> float:
+def path_seconds(path: FitPath | EnsemblePath, limits: Limits, tests: int) -> float:
     """For an ensemble, of one member."""
     method = find_method(path.fit.method)
     pairs, width = tests * limits.images, method.size(path.fit, limits) * (12 if path.metric == "manhattan" else 1)

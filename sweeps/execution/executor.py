@@ -12,8 +12,8 @@ from facecore.errors import InputError
 from facecore.methods import METHODS
 from sweeps.execution.job import Job
 from sweeps.execution.resources import Needs
-from sweeps.execution.sweep_data import Material
-from sweeps.execution.worker import Outcome, Site, Task, Worker
+from sweeps.execution.sweep_data import SweepData
+from sweeps.execution.worker import FoldKey, Outcome, Task, Worker
 from tracking.store.batch import Batch
 
 if TYPE_CHECKING:
@@ -35,14 +35,14 @@ class Executor:
 
     def __init__(
         self,
-        material: Material,
+        sweep_data: SweepData,
         methods: list[str],
         needs: Needs,
         workers: int | Literal["all"] | None,
         address: str | None,
         notify: Callable[[str], None],
     ) -> None:
-        self._material, self._methods, self._needs = material, methods, needs
+        self._sweep_data, self._methods, self._needs = sweep_data, methods, needs
         self._workers, self._address, self._notify = workers, address, notify
         caller_has_ray = "ray" in sys.modules and sys.modules["ray"].is_initialized()
         self._is_forced = bool(workers) or (workers is None and (address is not None or caller_has_ray))
@@ -54,7 +54,7 @@ class Executor:
         self._since = time.monotonic()
         self._told_of_wait = False
         self._passed_over = 0
-        self._known_sites: set[Site] = set()  # of the actors
+        self._known_fold_keys: set[FoldKey] = set()  # of the actors
         self._left = 0.0  # expected seconds of the queue
         self._expected, self._measured = 0.3, 0.3  # of the tasks run here, starting from trust in the estimates
         self.most_actors = 0
@@ -110,10 +110,10 @@ class Executor:
         """The first task, or one not far behind it whose fold this actor already has."""
         place, (job, task) = 0, self._queue[0]
         # A short task that no actor is prepared for must not wait: its configurations could not be logged.
-        can_wait = task.site in self._known_sites or job.seconds > _LONG_SECONDS
+        can_wait = task.fold_key in self._known_fold_keys or job.seconds > _LONG_SECONDS
         if actor and can_wait and self._passed_over < _LOOK_AHEAD:
             near = enumerate(islice(self._queue, _LOOK_AHEAD))
-            place = next((place for place, (_, own) in near if own.site in actor.sites), 0)
+            place = next((place for place, (_, queued) in near if queued.fold_key in actor.fold_keys), 0)
         self._passed_over = self._passed_over + 1 if place else 0
         job, task = self._queue[place]
         del self._queue[place]
@@ -132,13 +132,13 @@ class Executor:
         return job.seconds < _LONG_SECONDS and all(path.fit.method in METHODS for path in job.paths)
 
     def _worker_arguments(self) -> tuple[object, ...]:
-        return self._material.protocol, self._methods, self._needs.cache_bytes
+        return self._sweep_data.protocol, self._methods, self._needs.cache_bytes
 
     def _run_here(self) -> Batch | None:
         if self._local is None:
-            self._local = Worker(self._material.protocol, self._methods, self._needs.cache_bytes)
+            self._local = Worker(self._sweep_data.protocol, self._methods, self._needs.cache_bytes)
         job, task = self._take()
-        features = self._material.features(task.site.features).rows
+        features = self._sweep_data.features(task.fold_key.features).rows
         started = time.perf_counter()
         outcome = self._local.run(task, features)
         self._expected, self._measured = self._expected + job.seconds, self._measured + time.perf_counter() - started
@@ -147,9 +147,9 @@ class Executor:
     def _accept(self, job: Job, task: Task, outcome: Outcome) -> Batch | None:
         if job.is_withdrawn or (batch := job.accept(task, outcome)) is None:
             return None
-        material, name = self._material, task.site.features
-        images = material.limits(name).images * material.protocol.n_folds, material.test_images
-        batch.seconds[:] += [material.features(name).seconds * count for count in images]
+        sweep_data, name = self._sweep_data, task.fold_key.features
+        images = sweep_data.limits(name).images * sweep_data.protocol.n_folds, sweep_data.test_images
+        batch.seconds[:] += [sweep_data.features(name).seconds * count for count in images]
         return batch
 
     def _start_ray(self) -> None:
@@ -206,8 +206,8 @@ class Executor:
             actor = pool.idle[0]
             job, task = self._take(actor)
             if not job.is_withdrawn:
-                self._known_sites.add(task.site)
-                pool.submit(actor, task, self._material.features(task.site.features).rows, (job, task))
+                self._known_fold_keys.add(task.fold_key)
+                pool.submit(actor, task, self._sweep_data.features(task.fold_key.features).rows, (job, task))
 
     def _recover(self, job: Job, task: Task, cause: str) -> Batch | None:
         """Try again; then each path alone, so that one that kills its actor takes no other with it."""

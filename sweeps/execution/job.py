@@ -7,12 +7,12 @@ from functools import reduce
 import numpy as np
 
 from facecore.evaluation.confusion import add_cells
-from facecore.evaluation.evaluator import Tally
-from facecore.evaluation.paths import EnsemblePath, Path
-from facecore.evaluation.protocol import Protocol
-from facecore.matching.class_index import arrange
-from sweeps.execution.worker import Outcome, Site, Task, to_batch
-from tracking.store.batch import Batch, Problem
+from facecore.evaluation.evaluator import EnsembleAccumulator
+from facecore.evaluation.paths import EnsemblePath, FitPath
+from facecore.evaluation.protocol import SplitProtocol
+from facecore.matching.class_index import index_classes
+from sweeps.execution.worker import FoldKey, Outcome, Task, to_batch
+from tracking.store.batch import Batch, TrialError
 
 
 class Job:
@@ -20,65 +20,68 @@ class Job:
 
     def __init__(
         self,
-        site: Site,
-        paths: Sequence[Path | EnsemblePath],
-        protocol: Protocol,
+        fold_key: FoldKey,
+        paths: Sequence[FitPath | EnsemblePath],
+        protocol: SplitProtocol,
         seconds: float,
         member_ranges: Sequence[range | None] = (None,),
         setup_seconds: float = 0.0,
     ) -> None:
-        self.site, self.paths, self._protocol = site, paths, protocol
+        self.fold_key, self.paths, self._protocol = fold_key, paths, protocol
         self.seconds = seconds  # expected, of one task
         self.setup_seconds = setup_seconds  # the part of all its tasks' seconds that later jobs will not repeat
         self._member_ranges = member_ranges
         self._folds: dict[int, Batch] = {}
-        self._tallies: dict[int, tuple[Tally, list[range | None]]] = {}
+        self._accumulators: dict[int, tuple[EnsembleAccumulator, list[range | None]]] = {}
         self._early: dict[tuple[int, range | None], Outcome] = {}
         self.crashes = 0
         self.is_withdrawn = False
 
     def tasks(self) -> list[Task]:
-        sites = [self.site._replace(fold=fold) for fold in range(self._protocol.n_folds)]
-        return [Task(site, self.paths, members) for site in sites for members in self._member_ranges]
+        fold_keys = [self.fold_key._replace(fold=fold) for fold in range(self._protocol.n_folds)]
+        return [Task(fold_key, self.paths, members) for fold_key in fold_keys for members in self._member_ranges]
 
     def accept(self, task: Task, outcome: Outcome) -> Batch | None:
         """The job's trials, once this was the last task that they waited for."""
         batch = outcome if isinstance(outcome, Batch) else self._count(task, outcome)
         if batch is not None:
-            self._folds.setdefault(task.site.fold, batch)
+            self._folds.setdefault(task.fold_key.fold, batch)
         if len(self._folds) < self._protocol.n_folds:
             return None
         self.is_withdrawn = True
-        return _across_folds([self._folds.pop(fold) for fold in sorted(self._folds)], self.site.seed, self._people)
+        return _across_folds([self._folds.pop(fold) for fold in sorted(self._folds)], self.fold_key.seed, self._people)
 
     def one_by_one(self) -> list["Job"]:
         seconds = self.seconds / len(self.paths)
-        return [Job(self.site, [path], self._protocol, seconds, self._member_ranges) for path in self.paths]
+        return [Job(self.fold_key, [path], self._protocol, seconds, self._member_ranges) for path in self.paths]
 
     def failure(self, cause: str) -> Batch:
         ids = [config for path in self.paths for config in path.ids.tolist()]
-        return Batch.of_problems([Problem(config, self.site.seed, False, cause) for config in ids])
+        return Batch.of_problems([TrialError(config, self.fold_key.seed, False, cause) for config in ids])
 
     @property
     def _people(self) -> int:
         return int(self._protocol.person.max()) + 1
 
-    def _count(self, task: Task, casts: Outcome) -> Batch | None:
-        """Ballots are counted in the members' order, whatever order they arrive in."""
-        fold, person = task.site.fold, self._protocol.person
-        if fold not in self._tallies:
-            train, test = self._protocol.split(self.site.seed, fold)
+    def _count(self, task: Task, member_results: Outcome) -> Batch | None:
+        """Scores are added in the members' order, whatever order they arrive in."""
+        fold, person = task.fold_key.fold, self._protocol.person
+        if fold not in self._accumulators:
+            train, test = self._protocol.split(self.fold_key.seed, fold)
             ensembles = [path for path in self.paths if isinstance(path, EnsemblePath)]
-            self._tallies[fold] = Tally(ensembles, arrange(person[train])[2], person[test]), list(self._member_ranges)
-        tally, awaited = self._tallies[fold]
-        self._early[fold, task.members] = casts
+            self._accumulators[fold] = (
+                EnsembleAccumulator(ensembles, index_classes(person[train])[2], person[test]),
+                list(self._member_ranges),
+            )
+        accumulator, awaited = self._accumulators[fold]
+        self._early[fold, task.members] = member_results
         while awaited and isinstance(ready := self._early.pop((fold, awaited[0]), None), list):
-            tally.add(ready)
+            accumulator.add(ready)
             del awaited[0]
         if awaited:
             return None
-        del self._tallies[fold]
-        return to_batch(tally.results(), self.site.seed, self._people)
+        del self._accumulators[fold]
+        return to_batch(accumulator.results(), self.fold_key.seed, self._people)
 
 
 def _across_folds(folds: list[Batch], seed: int, people: int) -> Batch:
@@ -91,12 +94,13 @@ def _across_folds(folds: list[Batch], seed: int, people: int) -> Batch:
         return Batch.of_problems(problems)
     orders = [np.argsort(batch.config) for batch in folds]
     rows = [order[np.searchsorted(batch.config[order], ids)] for batch, order in zip(folds, orders, strict=True)]
-    predictions = np.hstack([batch.predictions[own] for batch, own in zip(folds, rows, strict=True)])
-    seconds = np.sum([batch.seconds[own] for batch, own in zip(folds, rows, strict=True)], axis=0)
+    predictions = np.hstack([batch.predictions[places] for batch, places in zip(folds, rows, strict=True)])
+    seconds = np.sum([batch.seconds[places] for batch, places in zip(folds, rows, strict=True)], axis=0)
     cells = []
     if folds[0].cell_totals.any():
         by_fold = [batch.member_confusions() for batch in folds]
         cells = [
-            add_cells([found[row] for found, row in zip(by_fold, own, strict=True)]) for own in zip(*rows, strict=True)
+            add_cells([found[row] for found, row in zip(by_fold, places, strict=True)])
+            for places in zip(*rows, strict=True)
         ]
     return replace(Batch.of(ids, seed, predictions, seconds, people, cells), problems=problems)

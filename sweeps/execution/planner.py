@@ -10,22 +10,22 @@ import numpy as np
 
 from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration
-from facecore.evaluation.paths import EnsemblePath, Path, find_paths
+from facecore.evaluation.paths import EnsemblePath, FitPath, find_paths
 from facecore.methods import find_method
 from sweeps.execution.cost import bag_seconds, fold_seconds, path_seconds
 from sweeps.execution.job import Job
-from sweeps.execution.sweep_data import Material
-from sweeps.execution.worker import Site
+from sweeps.execution.sweep_data import SweepData
+from sweeps.execution.worker import FoldKey
 
 _LONGEST_SECONDS, _SHORTEST_SECONDS = 0.5, 0.04
 # Enough that the cores end together, and that logging has configurations to begin with early.
 _TASKS_A_WORKER = 48
 _COSTLY_SECONDS = 0.1
-_MOST_BALLOT_BYTES = 32e6
+_MAX_SCORE_BYTES = 32e6
 
 
 class _Fit(NamedTuple):
-    paths: list[Path | EnsemblePath]
+    paths: list[FitPath | EnsemblePath]
     seconds: float  # of all its members
     members: int
 
@@ -34,7 +34,7 @@ class _Fit(NamedTuple):
 class _Group:
     """Paths that the same seeds lack, and that share a fold."""
 
-    site: Site
+    fold_key: FoldKey
     bagged: bool
     seeds: list[int]
     fold_seconds: float
@@ -51,17 +51,22 @@ class _Group:
 
 
 def plan_jobs(
-    configs: Sequence[Configuration], rows: Integers, missing: Array, seeds: Integers, material: Material, workers: int
+    configs: Sequence[Configuration],
+    rows: Integers,
+    missing: Array,
+    seeds: Integers,
+    sweep_data: SweepData,
+    workers: int,
 ) -> list[Job]:
     """`missing` is (rows, seeds). A configuration's seeds are adjacent, so that it can be logged early."""
-    groups = list(_groups(configs, rows, missing, seeds, material))
-    total = sum(group.seconds for group in groups) * material.protocol.n_folds
+    groups = list(_groups(configs, rows, missing, seeds, sweep_data))
+    total = sum(group.seconds for group in groups) * sweep_data.protocol.n_folds
     target = float(np.clip(total / (_TASKS_A_WORKER * workers), _SHORTEST_SECONDS, _LONGEST_SECONDS))
-    return [job for group in groups for job in _jobs(group, target, material, workers)]
+    return [job for group in groups for job in _jobs(group, target, sweep_data, workers)]
 
 
 def _groups(
-    configs: Sequence[Configuration], rows: Integers, missing: Array, seeds: Integers, material: Material
+    configs: Sequence[Configuration], rows: Integers, missing: Array, seeds: Integers, sweep_data: SweepData
 ) -> Iterator[_Group]:
     by_key = defaultdict(list)
     patterns = np.ascontiguousarray(missing).view(f"S{missing.shape[1]}")[:, 0].tolist()
@@ -72,22 +77,22 @@ def _groups(
             by_key[config.features, config.scale, uses_pca, bool(config.bagging), config.is_ensemble, pattern].append(
                 row
             )
-    tests = -(-material.test_images // material.protocol.n_folds)
-    for (features, scale, uses_pca, bagged, _, pattern), own in sorted(by_key.items()):
-        limits, lacking = material.limits(features), seeds[np.flatnonzero(np.frombuffer(pattern, bool))].tolist()
-        site = Site(features, scale, uses_pca, seed=0, fold=0)
+    tests = -(-sweep_data.test_images // sweep_data.protocol.n_folds)
+    for (features, scale, uses_pca, bagged, _, pattern), group_rows in sorted(by_key.items()):
+        limits, lacking = sweep_data.limits(features), seeds[np.flatnonzero(np.frombuffer(pattern, bool))].tolist()
+        fold_key = FoldKey(features, scale, uses_pca, seed=0, fold=0)
         group = _Group(
-            site, bagged, lacking, fold_seconds(limits, tests, uses_pca), bagged * bag_seconds(limits, tests)
+            fold_key, bagged, lacking, fold_seconds(limits, tests, uses_pca), bagged * bag_seconds(limits, tests)
         )
-        for _, sharing in groupby(find_paths(configs, own), lambda path: path.fit):
+        for _, sharing in groupby(find_paths(configs, group_rows), lambda path: path.fit):
             paths = list(sharing)
             members = max(max(path.members) if isinstance(path, EnsemblePath) else 1 for path in paths)
             group.fits.append(_Fit(paths, sum(path_seconds(path, limits, tests) for path in paths) * members, members))
         yield group
 
 
-def _jobs(group: _Group, target: float, material: Material, workers: int) -> Iterator[Job]:
-    protocol = material.protocol
+def _jobs(group: _Group, target: float, sweep_data: SweepData, workers: int) -> Iterator[Job]:
+    protocol = sweep_data.protocol
     # A costly decomposition may not stay cached, so making it should be a small part of each task.
     setup = group.setup_seconds
     fills_workers = len(group.seeds) * protocol.n_folds >= workers
@@ -107,13 +112,13 @@ def _jobs(group: _Group, target: float, material: Material, workers: int) -> Ite
         ranges: list[range | None] = [None]
         is_long = seconds > 4 * max(_LONGEST_SECONDS, group.fold_seconds)
         if members > 1 and (is_long or (not fills_workers and seconds > target)):
-            ballot_bytes = 8 * len(paths) * len(material.faces.people) * material.test_images / protocol.n_folds
-            step = max(1, int(min(members * target / seconds, members / workers, _MOST_BALLOT_BYTES / ballot_bytes)))
+            score_bytes = 8 * len(paths) * len(sweep_data.faces.people) * sweep_data.test_images / protocol.n_folds
+            step = max(1, int(min(members * target / seconds, members / workers, _MAX_SCORE_BYTES / score_bytes)))
             ranges = [range(start, min(start + step, members)) for start in range(0, members, step)]
         share = group.fold_seconds / len(chunks)
         for seed in group.seeds:
             yield Job(
-                group.site._replace(seed=seed),
+                group.fold_key._replace(seed=seed),
                 paths,
                 protocol,
                 (seconds + share) / len(ranges),

@@ -14,7 +14,7 @@ from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
 from facecore.arrays import Array
 from facecore.errors import InputError
 from sweeps.execution.shipping import Shipment, actor_class, pack
-from sweeps.execution.worker import Outcome, Site, Task
+from sweeps.execution.worker import FoldKey, Outcome, Task
 
 _MOST_FAILED_STARTS = 10
 
@@ -26,7 +26,7 @@ class Crash(NamedTuple):
 @dataclass(eq=False)
 class Actor:
     handle: Any
-    sites: set[Site] = field(default_factory=set)  # that it has worked on
+    fold_keys: set[FoldKey] = field(default_factory=set)  # that it has worked on
     is_ready: bool = False
     ticket: Any = None  # the caller's note of what it is doing
 
@@ -65,12 +65,12 @@ class Pool:
             self._calls[handle.start.remote(*self._start_arguments)] = Actor(handle)
 
     def submit(self, actor: Actor, task: Task, features: Array, ticket: Any) -> None:
-        if task.site.features not in self._features:
-            self._features[task.site.features] = ray.put(features)
+        if task.fold_key.features not in self._features:
+            self._features[task.fold_key.features] = ray.put(features)
         self.idle.remove(actor)
         actor.ticket = ticket
-        actor.sites.add(task.site)
-        self._calls[actor.handle.run.remote(pickle.dumps(task), self._features[task.site.features])] = actor
+        actor.fold_keys.add(task.fold_key)
+        self._calls[actor.handle.run.remote(pickle.dumps(task), self._features[task.fold_key.features])] = actor
 
     def collect(self, seconds: float) -> Iterator[tuple[Any, Outcome | Crash]]:
         """Wait up to `seconds` for something to end, and yield each ended task's ticket and outcome."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facecore.data.limits import memory_limit, require_memory
-from sweeps.execution.sweep_data import Material
+from sweeps.execution.sweep_data import SweepData
 
 _BASE_BYTES = 150 * 2**20
 _CACHE_BYTES = 512 * 2**20
@@ -29,12 +29,12 @@ def usable_cores() -> int:
     return cores
 
 
-def measure_needs(material: Material, features: Iterable[str], is_local: bool) -> Needs:
+def measure_needs(sweep_data: SweepData, features: Iterable[str], is_local: bool) -> Needs:
     """A local sweep that not even one worker could hold is refused."""
-    working = max(material.working_bytes(name) for name in features)
-    data = sum(map(material.feature_bytes, features))
+    working = max(sweep_data.working_bytes(name) for name in features)
+    data = sum(map(sweep_data.feature_bytes, features))
     if is_local:
-        require_memory(working + data, f"Fitting {len(material.faces.y):,} images of {material.faces.name}")
+        require_memory(working + data, f"Fitting {len(sweep_data.faces.y):,} images of {sweep_data.faces.name}")
     room = memory_limit() - 2 * data
     cache = int(min(_CACHE_BYTES, max(2**25, room / (4 * usable_cores())))) if is_local else _CACHE_BYTES
     worker = _BASE_BYTES + max(working, cache + working // 2)

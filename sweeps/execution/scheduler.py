@@ -8,30 +8,30 @@ from facecore.arrays import Integers
 from facecore.configuration import Configuration
 from sweeps.execution.executor import Executor
 from sweeps.execution.planner import plan_jobs
-from sweeps.execution.sweep_data import Material
+from sweeps.execution.sweep_data import SweepData
 from sweeps.search.grid import model_size
 from tracking.store.trials import FAILED, MISSING
 from tracking.store.writer import Writer
 
 
-class Evaluation:
+class Scheduler:
     """`on_progress` hears how many trials have been computed so far."""
 
     def __init__(
-        self, writer: Writer, executor: Executor, material: Material, on_progress: Callable[[int], None]
+        self, writer: Writer, executor: Executor, sweep_data: SweepData, on_progress: Callable[[int], None]
     ) -> None:
-        self.plan, self.trials, self.material = writer.plan, writer.trials, material
+        self.plan, self.trials, self.sweep_data = writer.plan, writer.trials, sweep_data
         self._writer, self._executor, self._on_progress = writer, executor, on_progress
         self.computed = 0
         self.trials.state[self.trials.state == FAILED] = MISSING  # failures are never taken as final
         for seed in self.trials.seeds.tolist():
-            self.trials.tested[seed] = material.protocol.tested(seed)
+            self.trials.tested[seed] = sweep_data.protocol.tested(seed)
 
     def add(self, configs: Sequence[Configuration]) -> Integers:
         """The rows of these configurations, appended to the plan if they are new."""
         new = [config for config in configs if config not in self.trials.ids]
         self.plan.configs += new
-        self.plan.model_sizes += [model_size(config, self.material) for config in new]
+        self.plan.model_sizes += [model_size(config, self.sweep_data) for config in new]
         self.trials.extend(new)
         return np.array([self.trials.ids[config] for config in configs], np.intp)
 
@@ -40,7 +40,7 @@ class Evaluation:
         missing = self.trials.state[rows, :seeds] == MISSING
         if not missing.any():
             return
-        jobs = plan_jobs(self.trials.configs, rows, missing, self.trials.seeds, self.material, self._executor.width())
+        jobs = plan_jobs(self.trials.configs, rows, missing, self.trials.seeds, self.sweep_data, self._executor.width())
         for batch in self._executor.run(jobs, more_to_come):
             if batch is not None:
                 self._writer.add(batch)

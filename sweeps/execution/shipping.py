@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from facecore.methods import Outside, find_method
+from facecore.methods import UserClassifier, find_method
 from facecore.methods.user import home_folder
 
 _OWN_PACKAGES = ("facecore", "tracking", "sweeps")
@@ -29,7 +29,7 @@ def pack(methods: Iterable[str], worker_arguments: tuple[Any, ...]) -> Shipment:
     versions = {"numpy": "", "scipy": "", "threadpoolctl": "", "cachetools": ""}
     exact = ["numpy"]
     for method in map(find_method, methods):
-        if isinstance(method, Outside):
+        if isinstance(method, UserClassifier):
             exact += ["scikit-learn"] if "sklearn" in sys.modules else []
             if method.folder is None:
                 exact += metadata.packages_distributions().get(method.module.partition(".")[0], [])

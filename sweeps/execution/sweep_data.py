@@ -8,7 +8,7 @@ import numpy as np
 from facecore.arrays import Array
 from facecore.data import Dataset
 from facecore.data.limits import require_memory
-from facecore.evaluation.protocol import Protocol
+from facecore.evaluation.protocol import SplitProtocol
 from facecore.features import extract_features
 from facecore.methods import Limits
 
@@ -18,8 +18,8 @@ class Features(NamedTuple):
     seconds: float  # for one image
 
 
-class Material:
-    def __init__(self, faces: Dataset, protocol: Protocol) -> None:
+class SweepData:
+    def __init__(self, faces: Dataset, protocol: SplitProtocol) -> None:
         self.faces, self.protocol = faces, protocol
         self._images, self._fewest = protocol.fewest_to_train()
         self.test_images = len(protocol.tested(0))  # of a trial, over all its folds

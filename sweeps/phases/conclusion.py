@@ -4,16 +4,16 @@ import numpy as np
 
 from facecore.models.model import fit_model
 from facecore.models.recognizer import Recognizer
-from facecore.subspace.training import Training
+from facecore.subspace.training import TrainingSet
 from sweeps.console import Console
-from sweeps.execution.sweep_data import Material
+from sweeps.execution.sweep_data import SweepData
 from sweeps.search.history import importances
 from tracking.analysis.results import Results
 from tracking.analysis.statistics import wilson_interval
 from tracking.store.files import is_intact_archive, replacing
 
 
-def conclude(results: Results, material: Material, with_report: bool, console: Console) -> None:
+def conclude(results: Results, sweep_data: SweepData, with_report: bool, console: Console) -> None:
     """The summary is saved last: while it matches the trials, the model and the report do too."""
     folder = results.folder
     is_stale = results.stored_summary() is None
@@ -25,15 +25,17 @@ def conclude(results: Results, material: Material, with_report: bool, console: C
     summary, winner = results.summary, results.trials.configs[results.ranking[0]]
     if is_stale and results.is_search:
         summary.importances = importances(results)
-    if is_stale and material.protocol.holdout:
-        features, labels = material.features(winner.features).rows, material.faces.codes
-        train, test = material.protocol.locked
-        predicted = fit_model(Training(features, labels, train, winner.scale, seed=0), winner).predict(features[test])
+    if is_stale and sweep_data.protocol.holdout:
+        features, labels = sweep_data.features(winner.features).rows, sweep_data.faces.codes
+        train, test = sweep_data.protocol.holdout_split
+        predicted = fit_model(TrainingSet(features, labels, train, winner.scale, seed=0), winner).predict(
+            features[test]
+        )
         accuracy = float(np.mean(predicted == labels[test]))
         summary.holdout = {"accuracy": accuracy, "interval": wilson_interval(accuracy, len(test)), "images": len(test)}
     if not is_intact_archive(folder.model):
         try:
-            recognizer = Recognizer.fit(material.faces, winner, material.features(winner.features).rows)
+            recognizer = Recognizer.fit(sweep_data.faces, winner, sweep_data.features(winner.features).rows)
             with replacing(folder.model) as stream:
                 recognizer.save(stream)
         except OSError:
@@ -43,6 +45,6 @@ def conclude(results: Results, material: Material, with_report: bool, console: C
     if with_report and not (folder.report.exists() and folder.faceless_report.exists()):
         from tracking.report.sweep import write_report
 
-        write_report(results, material.features(winner.features).rows)
+        write_report(results, sweep_data.features(winner.features).rows)
     if is_stale:
         summary.save(folder.summary)

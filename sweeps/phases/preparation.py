@@ -14,10 +14,10 @@ from facecore.configuration import Configuration
 from facecore.data import Dataset, load_dataset
 from facecore.data.limits import require_memory
 from facecore.errors import InputError
-from facecore.evaluation.protocol import Protocol
-from facecore.methods import Outside, find_method
+from facecore.evaluation.protocol import SplitProtocol
+from facecore.methods import UserClassifier, find_method
 from sweeps.console import Console, counted
-from sweeps.execution.sweep_data import Material
+from sweeps.execution.sweep_data import SweepData
 from sweeps.search.grid import count_points, expand_grid
 from sweeps.search.loop import budget_of
 from sweeps.spec.request import Request
@@ -35,7 +35,7 @@ _LIBRARIES = ("facesweep", "numpy", "scipy", "scikit-learn", "ray", "mlflow", "o
 class Sweep:
     spec: Spec
     folder: SweepFolder
-    material: Material
+    sweep_data: SweepData
     spaces: list[Space]
     seeds: list[int]
     configs: list[Configuration]  # of a grid
@@ -56,14 +56,14 @@ class Sweep:
 
     def features(self) -> list[str]:
         names = {name for space in self.spaces for name in listed(space.axes.get("features", ["pixels"]))}
-        return sorted(names) if self.material.faces.image_shape else ["pixels"]
+        return sorted(names) if self.sweep_data.faces.image_shape else ["pixels"]
 
     def describe(self) -> list[str]:
-        faces, seeds = self.material.faces, counted(len(self.seeds), "seed")
+        faces, seeds = self.sweep_data.faces, counted(len(self.seeds), "seed")
         form = "{}×{}".format(*faces.image_shape) if faces.image_shape else f"{faces.values.shape[1]:,} values"
         lines = [
             f"{self.folder.name}: {faces.name}, {len(faces.y):,} images of {len(faces.people):,} people, {form}; "
-            f"{self.material.protocol.describe()}"
+            f"{self.sweep_data.protocol.describe()}"
         ]
         if self.size is None:
             lines.append(f"{self.spec.search.seconds:g} s of search by {self.spec.search.sampler}, on {seeds}")
@@ -76,11 +76,13 @@ class Sweep:
 
     def disk_bytes(self, tracked: bool) -> tuple[int, int]:
         """Roughly what the store and MLflow will take."""
-        size, material = self.size or 0, self.material
-        people, tests = len(material.faces.people), material.test_images
+        size, sweep_data = self.size or 0, self.sweep_data
+        people, tests = len(sweep_data.faces.people), sweep_data.test_images
         ensembles = sum(config.is_ensemble for config in self.configs)
-        store = size * len(self.seeds) * (tests * (1 + (people > 255)) + 24) + 300 * size + material.faces.values.nbytes
-        store += ensembles * len(self.seeds) * 3 * min(people**2, 4 * tests) + 16 * material.faces.values.size
+        store = (
+            size * len(self.seeds) * (tests * (1 + (people > 255)) + 24) + 300 * size + sweep_data.faces.values.nbytes
+        )
+        store += ensembles * len(self.seeds) * 3 * min(people**2, 4 * tests) + 16 * sweep_data.faces.values.size
         per_trial = self.spec.tracking.per == "trial"
         # A run's folder and file take a block of 4 kB each, however small they are.
         run = 12_500 + (0 if per_trial else 330 * len(self.seeds)) + 4096 * ensembles // max(size, 1) + 12 * people
@@ -98,7 +100,7 @@ class Sweep:
             )
 
     def manifest(self) -> Manifest:
-        faces, protocol, now = self.material.faces, self.spec.data.protocol(), time.time_ns() // 10**6
+        faces, protocol, now = self.sweep_data.faces, self.spec.data.protocol(), time.time_ns() // 10**6
         identity = [self.folder.workspace.identity(), self.folder.name, faces.fingerprint, protocol]
         return Manifest(
             id=hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16],
@@ -106,17 +108,17 @@ class Sweep:
             data_name=faces.name,
             fingerprint=faces.fingerprint,
             protocol=protocol,
-            protocol_text=self.material.protocol.describe(),
+            protocol_text=self.sweep_data.protocol.describe(),
             people=faces.people.tolist(),
             labels=faces.codes.tolist(),
-            test_images=self.material.test_images,
+            test_images=self.sweep_data.test_images,
             spec=json.loads(json.dumps(self.spec.model_dump(), default=_plain)),
             seeds=self.seeds,
             versions={"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
             created_ms=now,
             seeds_changed_ms=now,
             module_folders=[
-                own.folder for own in map(find_method, self.methods) if isinstance(own, Outside) and own.folder
+                own.folder for own in map(find_method, self.methods) if isinstance(own, UserClassifier) and own.folder
             ],
         )
 
@@ -145,23 +147,23 @@ def prepare(request: Request, data: Any, name: str | None, workspace: Workspace,
         spec.data.path = faces.name
     folder = workspace.sweep(name or request.name(faces.name if spec.data.path else None))
     spec.name = folder.name
-    material = Material(faces, Protocol(faces.codes, is_test=faces.is_test, **spec.data.protocol()))
-    spaces = request.spaces(material.limits("pixels"), faces.image_shape is not None)
-    sweep = Sweep(spec, folder, material, spaces, _seeds(spaces, material.protocol, console), [], Counter())
+    sweep_data = SweepData(faces, SplitProtocol(faces.codes, is_test=faces.is_test, **spec.data.protocol()))
+    spaces = request.spaces(sweep_data.limits("pixels"), faces.image_shape is not None)
+    sweep = Sweep(spec, folder, sweep_data, spaces, _seeds(spaces, sweep_data.protocol, console), [], Counter())
     if sweep.is_search and len(spaces) > 1:
         raise InputError(f"search.sampler = {spec.search.sampler!r} draws from one [space], and this spec has several.")
     points = (sweep.size or 0) if sweep.is_search else count_points(spaces)
     trials = points * len(sweep.seeds)
     # The driver and the logging process each hold every prediction.
     require_memory(
-        2 * (trials * (material.test_images + 16) + 800 * points), f"The results of {trials:,} trials", _FEWER
+        2 * (trials * (sweep_data.test_images + 16) + 800 * points), f"The results of {trials:,} trials", _FEWER
     )
     if not sweep.is_search:
-        sweep.configs, sweep.left_out = expand_grid(spaces, material)
+        sweep.configs, sweep.left_out = expand_grid(spaces, sweep_data)
     return sweep
 
 
-def _seeds(spaces: list[Space], protocol: Protocol, console: Console) -> list[int]:
+def _seeds(spaces: list[Space], protocol: SplitProtocol, console: Console) -> list[int]:
     given = [space.seeds for space in spaces if space.seeds is not None]
     if any(seeds != given[0] for seeds in given):
         raise InputError(

@@ -8,18 +8,18 @@ from collections.abc import Sequence
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError, InputError
 from facecore.methods import Point, find_method
-from sweeps.execution.sweep_data import Material
+from sweeps.execution.sweep_data import SweepData
 from sweeps.spec.space import Space, listed
 
 MOST_POINTS = 3_000_000
 
 
-def settle(point: Point, material: Material) -> Configuration:
-    return find_method(point["method"]).settle(point, material.limits(point.get("features", "pixels")))
+def resolve(point: Point, sweep_data: SweepData) -> Configuration:
+    return find_method(point["method"]).resolve(point, sweep_data.limits(point.get("features", "pixels")))
 
 
-def model_size(config: Configuration, material: Material) -> int:
-    return find_method(config.method).model_size(config, material.limits(config.features))
+def model_size(config: Configuration, sweep_data: SweepData) -> int:
+    return find_method(config.method).model_size(config, sweep_data.limits(config.features))
 
 
 def count_points(spaces: Sequence[Space]) -> int:
@@ -37,7 +37,7 @@ def count_points(spaces: Sequence[Space]) -> int:
     return points
 
 
-def expand_grid(spaces: Sequence[Space], material: Material) -> tuple[list[Configuration], Counter[str]]:
+def expand_grid(spaces: Sequence[Space], sweep_data: SweepData) -> tuple[list[Configuration], Counter[str]]:
     """The configurations that can exist, and how many each rule left out."""
     configs: dict[Configuration, None] = {}
     left_out: Counter[str] = Counter()
@@ -46,7 +46,7 @@ def expand_grid(spaces: Sequence[Space], material: Material) -> tuple[list[Confi
             axes = {"method": [method]} | space.axes_of(method)
             for values in itertools.product(*map(listed, axes.values())):
                 try:
-                    configs[settle(dict(zip(axes, values, strict=True)), material)] = None
+                    configs[resolve(dict(zip(axes, values, strict=True)), sweep_data)] = None
                 except ImpossibleError as error:
                     left_out[error.rule] += 1
     if not configs:

@@ -12,7 +12,7 @@ import numpy as np
 
 from facecore.arrays import Integers
 from facecore.errors import InputError
-from sweeps.execution.scheduler import Evaluation
+from sweeps.execution.scheduler import Scheduler
 from sweeps.search.grid import nothing_possible
 from sweeps.search.history import History
 from sweeps.spec.schema import Search
@@ -47,11 +47,11 @@ def open_history(folder: SweepFolder, search: Search, space: Space) -> History:
 
 
 class SearchLoop:
-    def __init__(self, search: Search, space: Space, history: History, evaluation: Evaluation, path: Path) -> None:
+    def __init__(self, search: Search, space: Space, history: History, scheduler: Scheduler, path: Path) -> None:
         from sweeps.search.sampling import Sampling
 
-        self._search, self._history, self._evaluation, self._path = search, history, evaluation, path
-        self._sampling = Sampling(search, space, evaluation.material, history)
+        self._search, self._history, self._scheduler, self._path = search, history, scheduler, path
+        self._sampling = Sampling(search, space, scheduler.sweep_data, history)
         self._budget = budget_of(search)
         self._spent = self._taken = 0  # configurations that count against the budget, and rows of the plan
         self._early_scores: list[float] = []
@@ -62,7 +62,7 @@ class SearchLoop:
         """Go through the rounds that are on record, which costs nothing if their trials are stored, then on."""
         history = self._history
         recorded = {
-            number: list(group) for number, group in groupby(enumerate(history.asked), lambda own: own[1].round)
+            number: list(group) for number, group in groupby(enumerate(history.asked), lambda entry: entry[1].round)
         }
         try:
             for number in count():
@@ -83,7 +83,7 @@ class SearchLoop:
 
     def _run_round(self, places: list[int]) -> bool:
         """Returns whether the whole round was evaluated and told."""
-        history, trials = self._history, self._evaluation.trials
+        history, trials = self._history, self._scheduler.trials
         waiting = [config for place in places if (config := history.asked[place].config) is not None]
         # Earlier rounds alone set the bar, so that where a budget cut this round makes no difference.
         bar = float(np.median(self._early_scores)) if self._early_scores else -1.0
@@ -93,7 +93,7 @@ class SearchLoop:
             )
             if room <= 0:
                 return False
-            rows, waiting = self._evaluation.add(waiting[:room]), waiting[room:]
+            rows, waiting = self._scheduler.add(waiting[:room]), waiting[room:]
             self._taken += len(rows)
             history.taken = max(history.taken, self._taken)
             self._evaluate(rows, bar)
@@ -104,20 +104,20 @@ class SearchLoop:
         return True
 
     def _evaluate(self, rows: Integers, bar: float) -> None:
-        evaluation, trials, early = self._evaluation, self._evaluation.trials, self._search.prune_after
+        scheduler, trials, early = self._scheduler, self._scheduler.trials, self._search.prune_after
         more = self._rounds_left()
         if self._search.prune and early < len(trials.seeds):
-            evaluation.complete(rows, early, more)
+            scheduler.complete(rows, early, more)
             scored = rows[(trials.state[rows, :early] == DONE).all(axis=1)]
             scores = trials.correct[scored, :early].sum(axis=1)
             self._early_scores += scores.tolist()
-            evaluation.plan.pruned += scored[scores < bar].tolist()
+            scheduler.plan.pruned += scored[scores < bar].tolist()
             rows = np.setdiff1d(rows, scored[scores < bar])
-        evaluation.complete(rows, None, more)
+        scheduler.complete(rows, None, more)
 
     def _values(self, row: int) -> list[float] | None:
         """Model size stands in for prediction time too: a measured time would make the search unrepeatable."""
-        trials, plan = self._evaluation.trials, self._evaluation.plan
+        trials, plan = self._scheduler.trials, self._scheduler.plan
         if row in plan.pruned or (trials.state[row] != DONE).any():
             return None
         size = [float(plan.model_sizes[row])] if self._search.minimize else []
@@ -137,6 +137,6 @@ class SearchLoop:
         return max(0, min(left)) / self._search.batch
 
     def save(self) -> None:
-        if self._evaluation.computed:
+        if self._scheduler.computed:
             self._history.seconds = self._seconds()
         self._history.save(self._path)

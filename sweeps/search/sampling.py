@@ -11,8 +11,8 @@ from optuna.trial import TrialState
 
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
-from sweeps.execution.sweep_data import Material
-from sweeps.search.grid import settle
+from sweeps.execution.sweep_data import SweepData
+from sweeps.search.grid import resolve
 from sweeps.search.history import Asked, History, new_study
 from sweeps.spec.schema import Search
 from sweeps.spec.space import Axis, Range, Space, listed
@@ -26,8 +26,8 @@ _EXHAUSTED = 1500
 class Sampling:
     """A round depends only on the search seed, its number and the results before it, never on timing."""
 
-    def __init__(self, search: Search, space: Space, material: Material, history: History) -> None:
-        self._search, self._space, self._material, self._history = search, space, material, history
+    def __init__(self, search: Search, space: Space, sweep_data: SweepData, history: History) -> None:
+        self._search, self._space, self._sweep_data, self._history = search, space, sweep_data, history
         self._storage = optuna.storages.InMemoryStorage()
         self._study = new_study(search.minimize, storage=self._storage)
         self._study_id = self._storage.get_study_id_from_name(self._study.study_name)
@@ -90,7 +90,7 @@ class Sampling:
         axes = self._space.axes if self._search.sampler == "qmc" else read
         drawn = {name: _suggest(trial, name, axis) for name, axis in axes.items()}
         try:
-            return settle({"method": method} | {name: drawn[name] for name in read}, self._material)
+            return resolve({"method": method} | {name: drawn[name] for name in read}, self._sweep_data)
         except ImpossibleError as error:
             self.left_out[error.rule] += 1
             return None

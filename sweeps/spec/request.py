@@ -36,7 +36,9 @@ class Request:
             | self.axis_overrides
             for table in tables
         ]
-        if any(":" in str(own) for table in tables for name, own in table.items() if canonical_axis(name) == "method"):
+        if any(
+            ":" in str(value) for table in tables for name, value in table.items() if canonical_axis(name) == "method"
+        ):
             find_modules_in([str(folder.resolve()) for folder in (self.file and self.file.parent, Path()) if folder])
         try:
             spaces = [parse_space(table) for table in tables]

@@ -10,7 +10,7 @@ import numpy as np
 
 from facecore.axes import DOMAINS, Count, Share, clean_value
 from facecore.errors import InputError, nearest_name
-from facecore.methods import METHODS, Outside, find_method
+from facecore.methods import METHODS, UserClassifier, find_method
 from sweeps.spec.schema import DOTTED_KEYS
 
 DEFAULT_SEEDS = list(range(10))
@@ -88,8 +88,8 @@ def parse_space(table: Mapping[str, Any]) -> Space:
         raise InputError(f"{canonical_axis(twice)} is given twice, in different letter case. Remove one.")
     methods = [_method_name(name) for name in _as_list("method", given.pop("method", "fisherfaces"))]
     found = [find_method(name) for name in methods]
-    own = {axis for method in found if isinstance(method, Outside) for axis in method.own_axes}
-    built_in = {axis for method in found if not isinstance(method, Outside) for axis in method.axes}
+    own = {axis for method in found if isinstance(method, UserClassifier) for axis in method.own_axes}
+    built_in = {axis for method in found if not isinstance(method, UserClassifier) for axis in method.axes}
     axes = {}
     for name, value in given.items():
         if name not in DOMAINS and name not in own:

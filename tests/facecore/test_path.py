@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 import facecore
 from facecore.errors import ImpossibleError
 from facecore.matching.neighbors import nearest, vote
-from facecore.subspace.training import Training
+from facecore.subspace.training import TrainingSet
 from tests import reference
 from tests.helpers import SHARED_SETS, blobs, grid, path_predictions
 
@@ -59,13 +59,16 @@ def test_real_faces_equal_scikit_learn(public_data, name):
 def test_ensembles_equal_members_fitted_one_by_one(shape, bagging, randomness):
     X, y = SHAPES[shape]
     train, test = facecore.split(y, 0.6, seed=2)
-    training, spaces = Training(X, y, train, "none", seed=2), []
+    training, spaces = TrainingSet(X, y, train, "none", seed=2), []
     for member in range(7):
         images = training.images[training.bag(member)] if bagging else train
         assert np.array_equal(np.bincount(y[images]), np.bincount(y[train]))
         fixed = 8 - round(8 * randomness)
         rank = reference.principal_axes(X[images])[1].shape[1]
-        components = [*range(fixed), *(own for own in training.preference(member, rank) if own >= fixed)][:8]
+        components = [
+            *range(fixed),
+            *(component for component in training.preference(member, rank) if component >= fixed),
+        ][:8]
         gallery, queries = reference.project(
             X[images], y[images], X[test], "fisherfaces", m_lda=3, components=components
         )

@@ -16,7 +16,7 @@ def known_and_new():
 
 
 def fitted(known, **point):
-    return Recognizer.fit(known, find_method(point["method"]).settle(point, Limits(80, 10, 8, 2576, 79)))
+    return Recognizer.fit(known, find_method(point["method"]).resolve(point, Limits(80, 10, 8, 2576, 79)))
 
 
 @pytest.mark.parametrize(

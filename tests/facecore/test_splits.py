@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import facecore
-from facecore.evaluation.protocol import Protocol
+from facecore.evaluation.protocol import SplitProtocol
 
 COUNTS = st.lists(st.integers(4, 12), min_size=2, max_size=6)
 
@@ -36,12 +36,12 @@ def test_bad_training_sizes(train, message):
 @given(COUNTS, st.sampled_from([None, 2, 3, "loo"]), st.sampled_from([0.0, 0.25]), st.integers(0, 9))
 def test_protocols_keep_test_and_holdout_images_out_of_training(counts, folds, holdout, seed):
     y = labels(counts)
-    protocol = Protocol(y, folds=folds, holdout=holdout)
+    protocol = SplitProtocol(y, folds=folds, holdout=holdout)
     splits = [protocol.split(seed, fold) for fold in range(protocol.n_folds)]
     for train, test in splits:
-        assert sorted([*train, *test, *protocol.locked.test]) == list(range(len(y)))
+        assert sorted([*train, *test, *protocol.holdout_split.test]) == list(range(len(y)))
     np.testing.assert_array_equal(np.concatenate([test for _, test in splits]), protocol.tested(seed))
     if folds:
-        assert sorted(protocol.tested(seed)) == protocol.locked.train.tolist()
+        assert sorted(protocol.tested(seed)) == protocol.holdout_split.train.tolist()
     smallest = min(len(train) for train, _ in splits), min(np.bincount(y[train]).min() for train, _ in splits)
     assert protocol.fewest_to_train() == smallest

@@ -111,11 +111,14 @@ def test_a_fixed_test_set(small, tmp_path):
 
 def test_a_holdout_is_seen_only_by_the_winner(sweep, small):
     result = sweep("data.holdout=20%", "m_pca=12,20,30")
-    searched, locked = result.results.protocol.locked
+    searched, holdout_split = result.results.protocol.holdout_split
     winner = facecore.Fisherfaces(result.best.params["m_pca"]).fit(small.X[searched], small.y[searched])
-    assert (result.best.holdout["accuracy"], len(locked)) == (winner.score(small.X[locked], small.y[locked]), 24)
+    assert (result.best.holdout["accuracy"], len(holdout_split)) == (
+        winner.score(small.X[holdout_split], small.y[holdout_split]),
+        24,
+    )
     spoiled = small.images.copy()
-    spoiled[locked] = 255 - spoiled[locked]
+    spoiled[holdout_split] = 255 - spoiled[holdout_split]
     again = sweep("data.holdout=20%", "m_pca=12,20,30", data=(spoiled, small.y), name="spoiled")
     np.testing.assert_array_equal(again.results.trials.predictions, result.results.trials.predictions)
 

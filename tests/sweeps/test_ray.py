@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import facecore
-from facecore.evaluation.protocol import Protocol
+from facecore.evaluation.protocol import SplitProtocol
 from sweeps.execution.launcher import local_ray
 from sweeps.execution.planner import plan_jobs
-from sweeps.execution.sweep_data import Material
-from sweeps.search.grid import settle
+from sweeps.execution.sweep_data import SweepData
+from sweeps.search.grid import resolve
 from tests.commands import SAMPLERS, facesweep, predictions, write_slow_spec
 
 EVERYTHING = ["method=fisherfaces,eigenfaces,class_subspace,lda,blend", "features=pixels,lbp", "m_pca=4,20", "m_lda=3"]
@@ -58,8 +58,8 @@ def test_one_seed_of_500_members_is_spread_over_the_actors(sweep, tmp_path, caps
 
 
 def test_a_lone_large_ensemble_becomes_a_task_for_every_worker(small):
-    material = Material(small, Protocol(small.codes))
-    config = settle({"method": "fisherfaces", "members": 500, "randomness": 0.5}, material)
-    (job,) = plan_jobs([config], np.array([0]), np.ones((1, 1), bool), np.array([0]), material, workers=8)
+    sweep_data = SweepData(small, SplitProtocol(small.codes))
+    config = resolve({"method": "fisherfaces", "members": 500, "randomness": 0.5}, sweep_data)
+    (job,) = plan_jobs([config], np.array([0]), np.ones((1, 1), bool), np.array([0]), sweep_data, workers=8)
     assert len(job.tasks()) >= 8
     assert [member for task in job.tasks() for member in task.members] == list(range(500))

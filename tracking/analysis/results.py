@@ -12,7 +12,7 @@ from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import AXES
 from facecore.data import Dataset
 from facecore.errors import InputError
-from facecore.evaluation.protocol import Protocol
+from facecore.evaluation.protocol import SplitProtocol
 from tracking.analysis.statistics import correct_for_selection, pareto_front
 from tracking.analysis.summary import Summary
 from tracking.store.manifest import Manifest, Plan
@@ -58,8 +58,8 @@ class Results:
         return Dataset.open(self.folder.workspace.dataset(self.manifest.fingerprint))
 
     @cached_property
-    def protocol(self) -> Protocol:
-        return Protocol(self.faces.codes, is_test=self.faces.is_test, **self.manifest.protocol)
+    def protocol(self) -> SplitProtocol:
+        return SplitProtocol(self.faces.codes, is_test=self.faces.is_test, **self.manifest.protocol)
 
     @cached_property
     def by_simplicity(self) -> Integers:
@@ -142,7 +142,7 @@ class Results:
         return Summary(
             params=trials.configs[winner].params(),
             accuracy=accuracy,
-            accuracy_std=float(spread(trials.accuracy(self.ranking[:1]))[0]),
+            accuracy_std=float(std_over_seeds(trials.accuracy(self.ranking[:1]))[0]),
             corrected_accuracy=correction.accuracy,
             interval=correction.interval,
             compared=len(self.ranking),
@@ -154,7 +154,7 @@ class Results:
         )
 
 
-def spread(accuracy: Floats) -> Floats:
+def std_over_seeds(accuracy: Floats) -> Floats:
     """The sample deviation of each row over its seeds, passing over NaN; 0 for a single seed."""
     count = (~np.isnan(accuracy)).sum(axis=1)
     deviations = accuracy - (np.nansum(accuracy, axis=1) / count.clip(min=1))[:, None]

@@ -34,8 +34,8 @@ def correct_for_selection(trials: Trials, candidates: Integers, winner: int) -> 
     def hits(rows: Integers) -> Array:
         """(images, rows): under how many seeds each image was named rightly."""
         counts = np.zeros((len(images), len(rows)), np.min_scalar_type(len(places)))
-        for column, own in enumerate(places):
-            counts[own] += (trials.predictions[rows, column] == trials.truth(column)).T
+        for column, tested_now in enumerate(places):
+            counts[tested_now] += (trials.predictions[rows, column] == trials.truth(column)).T
         return counts.astype(np.float32)
 
     even = np.full(len(images), 1 / len(images))

@@ -6,7 +6,7 @@ import numpy as np
 
 from facecore.arrays import Array, Integers
 from facecore.configuration import AXES
-from tracking.analysis.results import Results, spread
+from tracking.analysis.results import Results, std_over_seeds
 from tracking.store.trials import DONE, FAILED
 
 Table = dict[str, list[Any]]
@@ -20,13 +20,13 @@ def configurations_table(results: Results, rows: Integers) -> Table:
     accuracy[scored] = trials.mean_accuracy(rows[scored])
     table = _axes(results, rows)
     table["accuracy"] = _where(scored, accuracy)
-    table["accuracy_std"] = _where(scored, spread(trials.accuracy(rows)))
+    table["accuracy_std"] = _where(scored, std_over_seeds(trials.accuracy(rows)))
     for name in ("fit_seconds", "predict_seconds"):
         table[name] = _where(scored, results.cost(name, rows).round(7))
     if "fusion" in table:
         table["member_accuracy"] = [
-            trials.member_accuracy(row, np.flatnonzero(own).tolist()) if fusion and own.any() else None
-            for row, fusion, own in zip(rows.tolist(), table["fusion"], done, strict=True)
+            trials.member_accuracy(row, np.flatnonzero(has_trial).tolist()) if fusion and has_trial.any() else None
+            for row, fusion, has_trial in zip(rows.tolist(), table["fusion"], done, strict=True)
         ]
     table["model_size"] = [results.plan.model_sizes[row] for row in rows.tolist()]
     table["seeds"] = done.sum(axis=1).tolist()

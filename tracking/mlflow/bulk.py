@@ -85,7 +85,7 @@ class BulkWriter:
             rows["metrics"] += metrics
             rows["latest_metrics"] += {metric[1]: metric for metric in metrics}.values()
         with ThreadPoolExecutor(1) as beside:
-            files = beside.submit(list, map(self._save_artifacts, [own.run_id for own in written.values()], records))
+            files = beside.submit(list, map(self._save_artifacts, [run.run_id for run in written.values()], records))
             for table, values in rows.items():
                 self._insert(table, values)
             files.result()  # before the commit: a run that can be seen is whole

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from facecore.arrays import Integers
-from facecore.evaluation.confusion import Cells
-from tracking.analysis.results import Results, spread
+from facecore.evaluation.confusion import SparseConfusion
+from tracking.analysis.results import Results, std_over_seeds
 from tracking.mlflow.record import Logged, Metric, Record
 from tracking.store.trials import DONE, FAILED, IMPOSSIBLE
 from tracking.text import csv_field, describe, value_text
@@ -33,7 +33,7 @@ class ConfusionCsv:
         self._names = np.array([f"{csv_field(person)},".encode() for person in people])
         self._counts = np.empty(0, "S1")
 
-    def __call__(self, cells: Cells) -> bytes:
+    def __call__(self, cells: SparseConfusion) -> bytes:
         if (most := int(cells.counts.max())) >= len(self._counts):
             self._counts = np.array([b"%d\n" % count for count in range(2 * most)])
             self._line = np.dtype(
@@ -55,7 +55,7 @@ class Children:
         self.per_trial = results.manifest.spec["tracking"]["per"] == "trial"
         self._csv = ConfusionCsv(results.manifest.people)
 
-    def settled_rows(self) -> Integers:
+    def finished_rows(self) -> Integers:
         """The configurations that wait for no more trials."""
         state = self._results.trials.state
         settled = ((state == DONE) | (state == FAILED)).all(axis=1)
@@ -63,7 +63,7 @@ class Children:
         return np.flatnonzero(settled & ~(state == IMPOSSIBLE).any(axis=1))
 
     def count(self) -> int:
-        rows = self.settled_rows()
+        rows = self.finished_rows()
         return int(np.isin(self._results.trials.state[rows], (DONE, FAILED)).sum()) if self.per_trial else len(rows)
 
     def of(self, rows: Integers) -> Iterator[Child]:
@@ -92,8 +92,8 @@ class Children:
         results, trials = self._results, self._results.trials
         rows, seeds = np.array([child.row for child in children]), trials.seeds.tolist()
         held = np.zeros((len(rows), len(seeds)), bool)
-        for own, child in zip(held, children, strict=True):
-            own[slice(None) if len(child.columns) == len(seeds) else list(child.columns)] = True
+        for mask, child in zip(held, children, strict=True):
+            mask[slice(None) if len(child.columns) == len(seeds) else list(child.columns)] = True
         count = held.sum(axis=1).clip(min=1)
         accuracy = np.where(held, trials.accuracy(rows), np.nan)
         means = (trials.correct[rows] * held).sum(axis=1) / (count * trials.predictions.shape[2])
@@ -102,7 +102,12 @@ class Children:
         created, changed = results.manifest.created_ms, results.manifest.seeds_changed_ms
         now, records = time.time_ns() // 10**6, []
         for child, by_seed, mean, deviation, (fit, predict) in zip(
-            children, accuracy.tolist(), means.tolist(), spread(accuracy).tolist(), seconds.tolist(), strict=True
+            children,
+            accuracy.tolist(),
+            means.tolist(),
+            std_over_seeds(accuracy).tolist(),
+            seconds.tolist(),
+            strict=True,
         ):
             config = trials.configs[child.row]
             params = config.params()

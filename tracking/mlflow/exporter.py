@@ -65,7 +65,7 @@ class Exporter:
             self.begin()
         state = self._results.trials.state
         self._complete = np.r_[self._complete, np.zeros(len(state) - len(self._complete), bool)]
-        rows = self._children.settled_rows()
+        rows = self._children.finished_rows()
         rows = rows[~self._complete[rows]]
         children = self._children.of(rows)
         while chunk := list(islice(children, self.writer.chunk)):

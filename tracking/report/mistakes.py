@@ -3,7 +3,7 @@
 import numpy as np
 
 from facecore.arrays import Integers
-from facecore.evaluation.confusion import Cells
+from facecore.evaluation.confusion import SparseConfusion
 from tracking.analysis.results import Results
 from tracking.report.figures.charts import Curve, Scale, chart
 from tracking.report.figures.confusion import MOST_CELLS, MOST_NAMED, confusion_matrix
@@ -18,7 +18,7 @@ def all_seeds(results: Results) -> list[int]:
     return list(range(len(results.trials.seeds)))
 
 
-def matrix(results: Results, cells: Cells, name: str, caption: str) -> Picture:
+def matrix(results: Results, cells: SparseConfusion, name: str, caption: str) -> Picture:
     people = results.manifest.people
     caption += f" {cells.accuracy(len(people)):.1%} of {cells.counts.sum():,} answers are right."
     if len(people) > MOST_CELLS:
@@ -26,7 +26,7 @@ def matrix(results: Results, cells: Cells, name: str, caption: str) -> Picture:
     return Picture(name, caption, confusion_matrix(cells, people))
 
 
-def close_up(results: Results, cells: Cells) -> list[Block]:
+def close_up(results: Results, cells: SparseConfusion) -> list[Block]:
     """Where the whole matrix cannot name everybody, the part of it with the most mistakes."""
     people = results.manifest.people
     true, named, _ = _worst_first(cells, len(people))
@@ -37,7 +37,7 @@ def close_up(results: Results, cells: Cells) -> list[Block]:
     return [Picture("confusion-close-up", caption, confusion_matrix(cells, people, among))]
 
 
-def confused_pairs(results: Results, cells: Cells, name: str = "confused-pairs") -> Block:
+def confused_pairs(results: Results, cells: SparseConfusion, name: str = "confused-pairs") -> Block:
     people = results.manifest.people
     true, named, counts = (part[:_PAIRS] for part in _worst_first(cells, len(people)))
     if not len(true):
@@ -84,7 +84,7 @@ def examples(results: Results, found: Refit, name: str, most: int) -> Block:
     return Picture(name, caption, face_grid(shelves, grey_limits(shelves), width=5.2), shows_faces=True)
 
 
-def _worst_first(cells: Cells, people: int) -> tuple[Integers, Integers, Integers]:
+def _worst_first(cells: SparseConfusion, people: int) -> tuple[Integers, Integers, Integers]:
     true, named = np.divmod(cells.numbers, people)
     wrong = np.flatnonzero(true != named)
     wrong = wrong[np.argsort(-cells.counts[wrong].astype(np.int64), kind="stable")]

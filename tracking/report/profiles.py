@@ -9,7 +9,7 @@ import numpy as np
 
 from facecore.arrays import Floats, Integers
 from facecore.configuration import AXES
-from tracking.analysis.results import Results, spread
+from tracking.analysis.results import Results, std_over_seeds
 from tracking.report.figures.canvas import fitted
 from tracking.report.figures.charts import Curve, Scale, Surface
 from tracking.text import short_text, value_text
@@ -43,7 +43,7 @@ def rows_where(results: Results, **wanted: Any) -> Integers:
     """The ranked rows with these values, the best first."""
     rows = results.ranking
     for axis, value in wanted.items():
-        rows = rows[np.array([own == value for own in values_of(results, rows, axis)], bool)]
+        rows = rows[np.array([found == value for found in values_of(results, rows, axis)], bool)]
     return rows
 
 
@@ -66,7 +66,7 @@ def levels_of(results: Results, rows: Integers, axis: str) -> Levels:
     is_whole = all(type(number) is int for number in numbers)
     asked = [space.get(axis) for space in results.manifest.spec["space"]]
     crowds_the_low_end = high >= 50 * low and numbers[(len(numbers) - 1) // 2] < high / 6
-    is_log = low > 0 and (crowds_the_low_end or any(isinstance(own, dict) and own.get("log") for own in asked))
+    is_log = low > 0 and (crowds_the_low_end or any(isinstance(found, dict) and found.get("log") for found in asked))
     if results.is_search and len(numbers) > _SEARCH_BINS * 3 // 2:
         edges = (np.geomspace if is_log else np.linspace)(low, high, 2 * _SEARCH_BINS + 1)
         level = np.searchsorted(edges[2:-1:2], x)
@@ -77,14 +77,16 @@ def levels_of(results: Results, rows: Integers, axis: str) -> Levels:
 def profile(results: Results, axis: str, groups: dict[str, Integers]) -> tuple[list[Curve], Scale]:
     """A curve for each group of ranked rows that reads the axis, with its deviation over the seeds."""
     levels = levels_of(results, np.concatenate(list(groups.values())), axis)
-    members = {label: own for label, rows in groups.items() if len(own := np.flatnonzero(np.isin(levels.rows, rows)))}
+    members = {
+        label: found for label, rows in groups.items() if len(found := np.flatnonzero(np.isin(levels.rows, rows)))
+    }
     curves = []
-    for number, (label, own) in enumerate(members.items()):
-        best = own[np.unique(levels.level[own], return_index=True)[1]]
+    for number, (label, found) in enumerate(members.items()):
+        best = found[np.unique(levels.level[found], return_index=True)[1]]
         rows, x = levels.rows[best], levels.x[best]
         if not levels.is_ordered and axis != "method":
             x = x + (number - (len(members) - 1) / 2) * min(0.14, 0.7 / len(members))
-        mean, deviation = results.trials.mean_accuracy(rows), spread(results.trials.accuracy(rows))
+        mean, deviation = results.trials.mean_accuracy(rows), std_over_seeds(results.trials.accuracy(rows))
         curve = Curve("" if axis == "method" else label, x, mean, deviation, colour=list(groups).index(label))
         curves.append(curve if levels.is_ordered and len(x) > 1 else curve._replace(kind="points"))
     return curves, levels.scale

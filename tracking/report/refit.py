@@ -9,7 +9,7 @@ from facecore.arrays import Array, Floats, Integers
 from facecore.evaluation.splits import split
 from facecore.features import extract_features
 from facecore.models.model import fit_model
-from facecore.subspace.training import Training
+from facecore.subspace.training import TrainingSet
 from tracking.analysis.results import Results
 from tracking.report.figures.faces import spread_over
 
@@ -49,10 +49,10 @@ def refit(results: Results, row: int, features: Array | None = None) -> Refit:
     where = "the fixed test set" if faces.is_test is not None else f"split seed {seed}"
     is_stored = protocol.n_folds == 1 or len(test) >= _FEWEST_TESTS
     if not is_stored:
-        images = protocol.locked.train
+        images = protocol.holdout_split.train
         images = images[np.bincount(faces.codes[images])[faces.codes[images]] > 1]
         test = images[split(faces.codes[images], _STAND_IN_SHARE, seed).test]
-        train = np.setdiff1d(protocol.locked.train, test)
+        train = np.setdiff1d(protocol.holdout_split.train, test)
         where = f"a separate split with {_STAND_IN_SHARE:.0%} to train, since one fold tests too few images"
     elif protocol.n_folds > 1:
         where = f"the first fold of {where}"
@@ -60,11 +60,13 @@ def refit(results: Results, row: int, features: Array | None = None) -> Refit:
         features = extract_features(config.features, faces.values, faces.image_shape)
     # MLflow's logger is busy meanwhile. On small matrices, threads that wait for a core cost more than they save.
     with threadpool_limits(1 if features.size < _LARGE else None):
-        verdict = fit_model(Training(features, faces.codes, train, config.scale, seed), config).identify(features[test])
+        prediction = fit_model(TrainingSet(features, faces.codes, train, config.scale, seed), config).identify(
+            features[test]
+        )
     truth = faces.codes[test]
     # What the sweep stored decides right and wrong: a user's classifier may not answer the same twice.
-    named = trials.predictions[row, column, : len(test)] if is_stored else verdict.labels
-    found = verdict.ranking == truth[:, None]
+    named = trials.predictions[row, column, : len(test)] if is_stored else prediction.labels
+    found = prediction.ranking == truth[:, None]
     rank = np.where(found.any(axis=1), found.argmax(axis=1).clip(min=1), len(faces.people) - 1)
-    nearest = np.where(named == verdict.labels, verdict.closest, -1)
-    return Refit(where, test, truth, named, nearest, verdict.confidence, np.where(named == truth, 0, rank))
+    nearest = np.where(named == prediction.labels, prediction.closest, -1)
+    return Refit(where, test, truth, named, nearest, prediction.confidence, np.where(named == truth, 0, rank))

@@ -55,17 +55,17 @@ def _verdict(results: Results) -> dict[str, str]:
         where = f"on {holdout['images']:,} images that the sweep never saw"
         facts["Held out"] = f"{holdout['accuracy']:.1%} {where} ({interval_text(holdout['interval'])})"
     facts["Winner"] = describe(summary.params)
-    own = f"{summary.accuracy:.1%}" + (f" ± {summary.accuracy_std:.1%} over {seeds:,} seeds" if seeds > 1 else "")
+    mean = f"{summary.accuracy:.1%}" + (f" ± {summary.accuracy_std:.1%} over {seeds:,} seeds" if seeds > 1 else "")
     if summary.compared > 1:
-        own += f", flattered by being the best of {summary.compared:,}. The corrected figure allows for that choice."
+        mean += f", flattered by being the best of {summary.compared:,}. The corrected figure allows for that choice."
         others = len(summary.tied) - 1
         ties = f"{_counted(others, 'other configuration')} cannot be told from the winner."
-        facts |= {"Its own mean": own, "Tied": ties if others else "No other configuration comes close."}
+        facts |= {"Its own mean": mean, "Tied": ties if others else "No other configuration comes close."}
         if others:
             simplest = f"{describe(summary.simplest)} ({summary.simplest_accuracy:.1%})"
             facts["Simplest of them"] = "The winner itself." if summary.simplest == summary.params else simplest
     else:
-        facts["Its own mean"] = own
+        facts["Its own mean"] = mean
     if failed := int((results.trials.state == FAILED).sum()):
         facts["Failed"] = f"{_counted(failed, 'trial')}; the causes are at the end."
     return facts

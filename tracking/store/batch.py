@@ -12,14 +12,14 @@ import numpy as np
 from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration
 from facecore.errors import InputError
-from facecore.evaluation.confusion import Cells
+from facecore.evaluation.confusion import SparseConfusion
 from tracking.store.files import FORMAT_VERSION, DamagedError, check_format, replacing
 from tracking.store.manifest import decode_configs
 
 _COLUMNS = ("config", "seed", "predictions", "seconds", "cell_totals", "cell_numbers", "cell_counts")
 
 
-class Problem(NamedTuple):
+class TrialError(NamedTuple):
     """A trial without predictions."""
 
     config: int
@@ -38,7 +38,7 @@ class Batch:
     cell_totals: Integers  # (trials,) how many of the cells below are each trial's; 0 unless it is an ensemble
     cell_numbers: Integers  # the confusion matrices before the committee, end to end
     cell_counts: Integers
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[TrialError] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -48,7 +48,7 @@ class Batch:
         predictions: Integers,
         seconds: Array,
         people: int,
-        cells: Sequence[Cells] = (),
+        cells: Sequence[SparseConfusion] = (),
     ) -> "Batch":
         nothing = [np.empty(0, np.intp)]
         return cls(
@@ -56,13 +56,13 @@ class Batch:
             np.full(len(config), seed, np.int32),
             predictions.astype(np.min_scalar_type(people)),
             seconds.astype(np.float32),
-            np.array([len(own.numbers) for own in cells] or np.zeros(len(config)), np.int32),
-            np.concatenate([own.numbers for own in cells] or nothing).astype(np.min_scalar_type(people**2)),
-            _narrowed(np.concatenate([own.counts for own in cells] or nothing)),
+            np.array([len(confusion.numbers) for confusion in cells] or np.zeros(len(config)), np.int32),
+            np.concatenate([confusion.numbers for confusion in cells] or nothing).astype(np.min_scalar_type(people**2)),
+            _narrowed(np.concatenate([confusion.counts for confusion in cells] or nothing)),
         )
 
     @classmethod
-    def of_problems(cls, problems: list[Problem]) -> "Batch":
+    def of_problems(cls, problems: list[TrialError]) -> "Batch":
         return replace(cls.of(np.empty(0, int), 0, np.empty((0, 0), int), np.empty((0, 2)), 1), problems=problems)
 
     @classmethod
@@ -71,11 +71,11 @@ class Batch:
         columns = {name: np.concatenate([getattr(batch, name) for batch in filled]) for name in _COLUMNS}
         return cls(**columns, problems=[problem for batch in batches for problem in batch.problems])
 
-    def member_confusions(self) -> dict[int, Cells]:
+    def member_confusions(self) -> dict[int, SparseConfusion]:
         """By row, for the rows that have one."""
         ends = np.cumsum(self.cell_totals).tolist()
         return {
-            row: Cells(self.cell_numbers[part], self.cell_counts[part])
+            row: SparseConfusion(self.cell_numbers[part], self.cell_counts[part])
             for row in np.flatnonzero(self.cell_totals).tolist()
             for part in [slice(ends[row - 1] if row else 0, ends[row])]
         }
@@ -121,7 +121,7 @@ def open_batch(path: Path) -> StoredBatch:
     try:
         with path.open("rb") as stream, np.load(stream) as stored:
             header = check_format(json.loads(stored["header"].tobytes()), path)
-            problems = [Problem(*problem) for problem in header["problems"]]
+            problems = [TrialError(*problem) for problem in header["problems"]]
             batch = Batch(**{name: stored[name] for name in _COLUMNS}, problems=problems)
             tested = dict(zip(header["seeds"], stored["tested"], strict=True))
             if stored.zip.testzip() is not None:  # NumPy stops reading before a checksum if a shape has shrunk

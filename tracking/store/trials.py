@@ -7,8 +7,8 @@ import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
-from facecore.evaluation.confusion import Cells, add_cells, count_cells
-from tracking.store.batch import Batch, Problem, open_batch
+from facecore.evaluation.confusion import SparseConfusion, add_cells, count_cells
+from tracking.store.batch import Batch, TrialError, open_batch
 from tracking.store.files import DamagedError
 from tracking.store.manifest import Manifest
 
@@ -27,10 +27,10 @@ class Trials:
         self.configs: list[Configuration] = []
         self.ids: dict[Configuration, int] = {}
         self.tested: dict[int, Integers] = {}  # by seed: the images that it predicts
-        self.problems: dict[tuple[int, int], Problem] = {}  # by configuration and column
+        self.problems: dict[tuple[int, int], TrialError] = {}  # by configuration and column
         self.outside = 0  # stored trials that the present plan does not ask for
         self._basis = basis_of(manifest)
-        self._member_cells: dict[tuple[int, int], Cells] = {}
+        self._member_cells: dict[tuple[int, int], SparseConfusion] = {}
         self._cached_first_cells: dict[tuple[int, ...], Integers] = {}
         shape = (0, len(self.seeds))
         self._arrays: dict[str, Array] = {
@@ -74,11 +74,11 @@ class Trials:
         self.outside += len(rows) - int(wanted.sum())
         for column in np.unique(columns[wanted]).tolist():
             chosen = wanted & (columns == column)
-            own, predictions = rows[chosen], batch.predictions[chosen]
-            self.predictions[own, column] = predictions
-            self.correct[own, column] = (predictions == self.truth(column)).sum(axis=1, dtype=np.int32)
-            self.seconds[own, column] = batch.seconds[chosen]
-            self.state[own, column] = DONE
+            chosen_rows, predictions = rows[chosen], batch.predictions[chosen]
+            self.predictions[chosen_rows, column] = predictions
+            self.correct[chosen_rows, column] = (predictions == self.truth(column)).sum(axis=1, dtype=np.int32)
+            self.seconds[chosen_rows, column] = batch.seconds[chosen]
+            self.state[chosen_rows, column] = DONE
         for place, cells in batch.member_confusions().items():
             if wanted[place]:
                 self._member_cells[int(rows[place]), int(columns[place])] = cells
@@ -115,12 +115,12 @@ class Trials:
         tests = (self.state[rows] == DONE).sum(axis=1) * self.predictions.shape[2]
         return self.correct[rows].sum(axis=1) / tests  # type: ignore[no-any-return]
 
-    def confusion(self, row: int, columns: Sequence[int]) -> Cells:
+    def confusion(self, row: int, columns: Sequence[int]) -> SparseConfusion:
         """Summed over ascending columns."""
         predictions = self.predictions[row] if len(columns) == len(self.seeds) else self.predictions[row, columns]
         return count_cells((self._first_cells(tuple(columns)) + predictions).reshape(-1), self.people)
 
-    def member_confusion(self, row: int, columns: Sequence[int]) -> Cells:
+    def member_confusion(self, row: int, columns: Sequence[int]) -> SparseConfusion:
         """An ensemble's confusion matrix before the committee: every member's every vote."""
         return add_cells([self._member_cells[row, column] for column in columns])
 

@@ -5,7 +5,7 @@ import numpy as np
 from facecore.models.decomposition import PCA, scatter_ranks
 from facecore.models.model import fit_model
 from facecore.subspace.pca import with_fixed_signs
-from facecore.subspace.training import Training
+from facecore.subspace.training import TrainingSet
 from sweeps.comparison.study.components import NO_PICTURES, PICTURED, shelf
 from sweeps.comparison.study.plan import SCALES, TRAINING_SHARES, Study
 from sweeps.spec.presets import steps
@@ -55,7 +55,7 @@ def discriminant_space(study: Study, results: Results, pca: PCA) -> list[Block]:
     """The winner's directions, and what they do to a few people."""
     faces, seed, config = study.faces, study.seeds[0], results.trials.configs[results.ranking[0]]
     train = study.protocol.split(seed).train
-    model = fit_model(Training(faces.values, faces.codes, train, config.scale, seed), config)
+    model = fit_model(TrainingSet(faces.values, faces.codes, train, config.scale, seed), config)
     directions = with_fixed_signs(model.members[0].matrix[:PICTURED])
     blocks: list[Block] = [f"From the training set of seed {seed}, for {describe(config.params())}."]
     if faces.image_shape is None:
@@ -105,9 +105,9 @@ def training_shares(study: Study) -> list[Block]:
     mean, deviation = accuracy.mean(axis=1), accuracy.std(axis=1, ddof=int(accuracy.shape[1] > 1))
     place = np.array([list(TRAINING_SHARES.values()).index(share) for share in shares])
     curves = [
-        Curve(method, place[own] + 0.14 * number - 0.07, mean[own], deviation[own], "points", number)
+        Curve(method, place[chosen] + 0.14 * number - 0.07, mean[chosen], deviation[chosen], "points", number)
         for number, method in enumerate(dict.fromkeys(methods.tolist()))
-        for own in [methods == method]
+        for chosen in [methods == method]
     ]
     scale = Scale("each person's images used to train", names=[f"{share:.0%}" for share in TRAINING_SHARES.values()])
     table = {

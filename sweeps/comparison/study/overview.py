@@ -25,7 +25,7 @@ def study_page(study: Study, name: str) -> Page:
     compared = {part: results for part, results in study.sweeps.items() if part not in TRAINING_SHARES}
     leader, results = max(compared.items(), key=lambda item: item[1].summary.corrected_accuracy)
     summary = results.summary
-    trials = sum(own.trials.state.size for own in study.sweeps.values())
+    trials = sum(found.trials.state.size for found in study.sweeps.values())
     facts = {
         "Its winner": describe(summary.params),
         "Corrected": "Each method's figure allows for choosing among its configurations, but not for choosing among "
@@ -88,10 +88,10 @@ def _accuracies(compared: dict[str, Results]) -> list[Block]:
 
 
 def _times(compared: dict[str, Results], routes: dict[str, components.Route]) -> list[Block]:
-    seconds = {part: own.trials.seconds[own.ranking[0]].sum(axis=1).tolist() for part, own in compared.items()}
+    seconds = {part: found.trials.seconds[found.ranking[0]].sum(axis=1).tolist() for part, found in compared.items()}
     seconds |= {f"PCA alone, by the {name} matrix": [route.seconds] for name, route in routes.items()}
-    table: Table = {"method": list(seconds), "timings": [len(own) for own in seconds.values()]}
+    table: Table = {"method": list(seconds), "timings": [len(found) for found in seconds.values()]}
     for column, statistic in (("best", np.min), ("worst", np.max), ("mean", np.mean)):
-        table[f"{column}_seconds"] = [round(float(statistic(own)), 7) for own in seconds.values()]
+        table[f"{column}_seconds"] = [round(float(statistic(found)), 7) for found in seconds.values()]
     caption = "On one core: each sweep's winner, fitted and tested on every seed, and one PCA by each route."
     return [Listing("times", caption, table)]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from facecore.data import Dataset
-from facecore.evaluation.protocol import Protocol
+from facecore.evaluation.protocol import SplitProtocol
 from facecore.matching.fusion import FUSIONS
 from facecore.methods import Limits
 from sweeps.spec.presets import Spaces, steps
@@ -92,7 +92,7 @@ class Plan:
 @dataclass(frozen=True)
 class Study:
     faces: Dataset
-    protocol: Protocol
+    protocol: SplitProtocol
     plan: Plan
     sweeps: dict[str, Results]
     skipped: dict[str, str]  # why a sweep is not among them

@@ -9,12 +9,12 @@ from typing import Any
 
 from facecore.data import Dataset
 from facecore.errors import InputError
-from facecore.evaluation.protocol import Protocol
+from facecore.evaluation.protocol import SplitProtocol
 from facecore.models.decomposition import PCA
 from sweeps.comparison.study.overview import study_page
 from sweeps.comparison.study.plan import TRAINING_SHARES, Plan, Study
 from sweeps.console import Console, duration
-from sweeps.execution.sweep_data import Material
+from sweeps.execution.sweep_data import SweepData
 from sweeps.phases.preparation import read_data
 from sweeps.runner import run
 from sweeps.search.grid import expand_grid
@@ -60,11 +60,11 @@ def run_study(
     for suffix in ("", "-class-subspace"):  # a bad name is refused before anything runs
         workspace.sweep(name + suffix)
     protocol = {key: value for key, value in options.protocol().items() if key in options.model_fields_set}
-    material = _material(faces, protocol)
+    sweep_data = _sweep_data(faces, protocol)
     # Repeated images lower the rank below its bound.
-    rank = PCA(1).fit(faces.values[material.protocol.split(0).train]).rank_
-    limits = material.limits("pixels")
-    study = Study(faces, material.protocol, Plan(limits._replace(rank=min(rank, limits.rank))), {}, {})
+    rank = PCA(1).fit(faces.values[sweep_data.protocol.split(0).train]).rank_
+    limits = sweep_data.limits("pixels")
+    study = Study(faces, sweep_data.protocol, Plan(limits._replace(rank=min(rank, limits.rank))), {}, {})
     wanted = {part: (protocol, spaces) for part, spaces in study.plan.spaces().items()}
     for part, share in TRAINING_SHARES.items():
         wanted[part] = {"train": share, "holdout": options.holdout}, _WITH_DEFAULTS
@@ -92,15 +92,15 @@ def run_study(
     return path
 
 
-def _material(faces: Dataset, split: dict[str, Any]) -> Material:
-    return Material(faces, Protocol(faces.codes, is_test=faces.is_test, **split))
+def _sweep_data(faces: Dataset, split: dict[str, Any]) -> SweepData:
+    return SweepData(faces, SplitProtocol(faces.codes, is_test=faces.is_test, **split))
 
 
 def _why_impossible(faces: Dataset, split: dict[str, Any], spaces: Spaces, part: str) -> str | None:
     if part in TRAINING_SHARES and faces.is_test is not None:
         return "The data fixes its own test set."
     try:
-        expand_grid([parse_space(space) for space in spaces], _material(faces, split))
+        expand_grid([parse_space(space) for space in spaces], _sweep_data(faces, split))
     except InputError as error:
         if part == "eigenfaces":  # then nothing can
             raise

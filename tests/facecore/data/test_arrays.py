@@ -106,7 +106,7 @@ def test_pickles_are_never_opened(tmp_path, faces):
 
 def test_two_readings(tmp_path, faces, assert_twin):
     path = tmp_path / "a.npz"
-    np.savez(path, raw=faces.values, noisy=faces.X + 1, person=faces.y, pose=np.arange(12) % 2)
+    np.savez(path, raw=faces.values, noisy=faces.X + 1, person=faces.y, fit_and_project=np.arange(12) % 2)
     with pytest.raises(InputError, match=r"raw with person.*data\.x and data\.y"):
         load_dataset(path)
     with pytest.raises(InputError, match=r'"rwa" for data\.x.*raw \(12×2576\)'):

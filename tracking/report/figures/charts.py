@@ -116,8 +116,8 @@ def clusters(points: Floats, person: Integers, names: Sequence[Any], axis: str) 
     for place, (across, up) in enumerate([(0, 1), (0, 2), (1, 2)]):
         axes = add_axes(figure, 0.75 + 3.42 * place, 0.48, 2.65, 2.45)
         for number in range(len(names)):
-            own = points[person == number]
-            _draw(axes, Curve("", own[:, across], own[:, up], kind="points", colour=number))
+            cloud = points[person == number]
+            _draw(axes, Curve("", cloud[:, across], cloud[:, up], kind="points", colour=number))
         _mark(axes.xaxis, Scale(f"{axis} {across + 1}"), 5)
         _mark(axes.yaxis, Scale(f"{axis} {up + 1}"), 5)
     labels = [fitted(name if isinstance(name, str) else f"person {name}", 14) for name in names]

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from facecore.arrays import Array, Floats, Integers
-from facecore.evaluation.confusion import Cells
+from facecore.evaluation.confusion import SparseConfusion
 from tracking.report.figures.canvas import BLUE, DPI, VERMILION, add_axes, fitted, styled
 
 MOST_NAMED = 52  # past this, only some people are named
@@ -22,7 +22,7 @@ _PAPER = np.array([247, 248, 250])
 
 
 @styled()
-def confusion_matrix(cells: Cells, people: Sequence[Any], among: Integers | None = None) -> Figure:
+def confusion_matrix(cells: SparseConfusion, people: Sequence[Any], among: Integers | None = None) -> Figure:
     """`among` keeps the rows and columns of those people alone."""
     names = list(people) if among is None else [people[person] for person in among]
     figure, axes = _frame(names, headroom=0.1)
@@ -32,7 +32,7 @@ def confusion_matrix(cells: Cells, people: Sequence[Any], among: Integers | None
 
 
 @styled()
-def confusion_pictures(cells: Sequence[Cells], people: Sequence[Any], titles: Sequence[str]) -> list[bytes]:
+def confusion_pictures(cells: Sequence[SparseConfusion], people: Sequence[Any], titles: Sequence[str]) -> list[bytes]:
     """A PNG of each matrix. The names and the key are drawn once, and each matrix is pasted into them."""
     figure, axes = _frame(people, headroom=0.5)
     figure.set_dpi(DPI)
@@ -42,12 +42,14 @@ def confusion_pictures(cells: Sequence[Cells], people: Sequence[Any], titles: Se
     left, bottom, right, top = (round(edge) for edge in axes.bbox.extents)
     heading = figure.text(0.5, 0.985, "", ha="center", va="top", size=8, linespacing=1.5)
     pictures = []
-    for own, title in zip(cells, titles, strict=True):
+    for confusion, title in zip(cells, titles, strict=True):
         canvas.restore_region(empty)
-        heading.set_text(f"{fitted(title, 80)}\n{own.accuracy(len(people)):.1%} of {own.counts.sum():,} tests right")
+        heading.set_text(
+            f"{fitted(title, 80)}\n{confusion.accuracy(len(people)):.1%} of {confusion.counts.sum():,} tests right"
+        )
         figure.draw_artist(heading)
         picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        matrix = Image.fromarray(_paint(own, len(people))).resize(
+        matrix = Image.fromarray(_paint(confusion, len(people))).resize(
             (right - left, top - bottom), Image.Resampling.NEAREST
         )
         picture.paste(matrix, (left, picture.height - top))
@@ -57,7 +59,7 @@ def confusion_pictures(cells: Sequence[Cells], people: Sequence[Any], titles: Se
     return pictures
 
 
-def _paint(cells: Cells, people: int, among: Integers | None = None) -> Array:
+def _paint(cells: SparseConfusion, people: int, among: Integers | None = None) -> Array:
     """(side, side, 3): each cell's colour, by its share of the true person's tests."""
     true, named = np.divmod(cells.numbers, people)
     share = cells.counts / np.bincount(true, cells.counts)[true]

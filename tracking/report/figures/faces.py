@@ -68,9 +68,9 @@ def contact_sheet(faces: Dataset) -> bytes:
     """A PNG with a few images each of up to 60 people, spread over the whole data set."""
     groups = []
     for person in spread_over(np.arange(len(faces.people)), _SHEET_PEOPLE):
-        own = np.flatnonzero(faces.codes == person)
-        images = [faces.images[image] for image in spread_over(own, _SHEET_EACH)]
-        groups.append(Group(images, [f"{faces.people[person]} ({len(own):,})"]))
+        pictures = np.flatnonzero(faces.codes == person)
+        images = [faces.images[image] for image in spread_over(pictures, _SHEET_EACH)]
+        groups.append(Group(images, [f"{faces.people[person]} ({len(pictures):,})"]))
     whom = f"{len(groups)} of {len(faces.people):,}" if len(groups) < len(faces.people) else len(groups)
     shelves = [Shelf(f"{fitted(faces.name, 60)}: {whom} people, each with their number of images", groups)]
     return save(face_grid(shelves, grey_limits(shelves), width=13.5), "png")
