@@ -5,13 +5,16 @@ INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt --editable
 # Where it exists, the benchmarks' peers run with loopback as their only network.
 OFFLINE ?= $(wildcard ../shared/bin/offline)
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-slow lint bench
 
 demo: .venv/.user
 	$(BIN)/facesweep run
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow' $(TESTS)
+
+test-slow: .venv/.dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow $(TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -8,7 +8,7 @@ import pytest
 from tests.commands import FACESWEEP, ROOT, facesweep, finish, predictions, start, wait_for
 from tests.faults.hosts import HEAD, RAY, Cluster
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")]
 
 
 @pytest.fixture(scope="module")
