@@ -9,6 +9,8 @@ from scipy.spatial.distance import cdist
 
 def scale(train, test, how):
     train, test = train.astype(float), test.astype(float)
+    if how == "unit":
+        train, test = (np.array([row / np.linalg.norm(row) for row in rows]) for rows in (train, test))
     mean, deviation = train.mean(axis=0), train.std(axis=0)
     if how == "pixel":
         return (train - mean) / deviation, (test - mean) / deviation

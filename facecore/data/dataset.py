@@ -18,6 +18,8 @@ from facecore.errors import InputError
 
 FORMAT_VERSION = 1
 HEADER = "facesweep_dataset"
+UNUSED, TRAIN, TEST = 0, 1, 2
+_PER_SAMPLE = ("values", "y", "sources", "is_test", "groups")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,10 @@ class Dataset:
     """How the data was read, and what was passed over."""
     warnings: tuple[str, ...] = ()
     """What a user should see on every run, such as images that were dropped."""
+    splits: Array | None = None
+    """(seeds, n) published splits: each image is UNUSED, TRAIN or TEST in each."""
+    groups: Array | None = None
+    """(n,) text by which results are broken down, such as the lighting. No part of the fingerprint."""
 
     def __repr__(self) -> str:
         form = by(self.image_shape) if self.image_shape else f"{self.values.shape[1]} values"
@@ -71,18 +77,20 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the values, labels, shape and fixed split; not of the dtype, path or file format."""
+        """A digest of the values, labels, shape and given splits; not of the dtype, path or file format."""
         values = compact(self.values)
         is_test = None if self.is_test is None else self.is_test.tolist()
         described = [values.shape, values.dtype.name, self.image_shape, self.y.astype(str).tolist(), is_test]
         digest = hashlib.sha256(json.dumps(described, default=int).encode())
         digest.update(values.astype(values.dtype.newbyteorder("<"), copy=False).data)
+        if self.splits is not None:
+            digest.update(self.splits.astype(np.uint8).tobytes())
         return digest.hexdigest()[:32]
 
     def subset(self, keep: Array) -> "Dataset":
         """The samples that a mask or an index array selects."""
-        is_test = None if self.is_test is None else self.is_test[keep]
-        return replace(self, values=self.values[keep], y=self.y[keep], sources=self.sources[keep], is_test=is_test)
+        kept = {key: array[keep] for key in _PER_SAMPLE if (array := getattr(self, key)) is not None}
+        return replace(self, splits=None if self.splits is None else self.splits[:, keep], **kept)
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))
@@ -97,7 +105,7 @@ class Dataset:
                 self.save(stream)
             return
         header = {key: getattr(self, key) for key in ("name", "image_shape", "notes", "warnings")}
-        arrays = {key: getattr(self, key) for key in ("values", "y", "sources", "is_test")}
+        arrays = {key: getattr(self, key) for key in (*_PER_SAMPLE, "splits")}
         arrays[HEADER] = json.dumps({"version": FORMAT_VERSION, **header}, default=int)
         np.savez(file, **{key: array for key, array in arrays.items() if array is not None})
 
@@ -115,12 +123,9 @@ class Dataset:
                     f"{FORMAT_VERSION}. Upgrade facesweep."
                 )
             return cls(
-                values=saved["values"],
-                y=saved["y"],
+                **{key: saved.get(key) for key in (*_PER_SAMPLE, "splits")},
                 image_shape=header["image_shape"] and tuple(header["image_shape"]),
-                sources=saved["sources"],
                 name=header["name"],
-                is_test=saved.get("is_test"),
                 notes=tuple(header["notes"]),
                 warnings=tuple(header["warnings"]),
             )

@@ -1,5 +1,6 @@
 """Seeded, stratified ways to divide images. None depends on what the people are called."""
 
+import hashlib
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,16 @@ def split(y: ArrayLike, train: float = 0.7, seed: int = 0) -> Split:
     rank = rank_within_person(person, np.random.default_rng(seed).random(len(person)))
     is_train = rank < wanted[person]
     return Split(np.flatnonzero(is_train), np.flatnonzero(~is_train))
+
+
+def draw_holdout(values: Array, person: Integers, share: float, spared: int) -> Integers:
+    """The images whose own pixels hash below `share`, so that adding or removing others does not redraw them.
+
+    Each person keeps at least `spared` images out of the holdout.
+    """
+    digests = b"".join(hashlib.sha256(row.astype("<f4").data).digest()[:4] for row in values)
+    draws = np.frombuffer(digests, "<u4") / 2**32
+    return np.flatnonzero((draws < share) & (rank_within_person(person, -draws) >= spared))
 
 
 def fold_numbers(y: ArrayLike, folds: int, seed: int = 0) -> Integers:

@@ -1,4 +1,4 @@
-"""The three scalings. Each first subtracts the training mean."""
+"""The scalings. Each subtracts the training mean; "unit" first divides each row by its length."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from facecore.arrays import Array, Floats
 
-SCALES = ("none", "pixel", "image")
+SCALES = ("none", "pixel", "image", "unit")
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Scaler:
     weight: Floats  # (d,) one over each pixel's training deviation; empty unless the scale is "pixel"
 
     def apply(self, X: Array) -> Floats:
+        X = _unit_length(X) if self.scale == "unit" else X
         return self._divide(np.subtract(X, self.mean, dtype=np.float64, order="C"))
 
     def _divide(self, centred: Floats) -> Floats:
@@ -28,6 +29,7 @@ class Scaler:
 
 def fit_scaler(X: Array, scale: str) -> tuple[Scaler, Floats]:
     """The scaler for these training rows, and the rows scaled."""
+    X = _unit_length(X) if scale == "unit" else X
     # Measured from the first row, a constant pixel is exactly zero and leaves no rounding noise to amplify.
     centred = np.subtract(X, X[0], dtype=np.float64, order="C")
     shift = centred.mean(axis=0)
@@ -37,6 +39,12 @@ def fit_scaler(X: Array, scale: str) -> tuple[Scaler, Floats]:
         weight = _reciprocal(np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(X)))
     scaler = Scaler(scale, X[0] + shift, weight)
     return scaler, scaler._divide(centred)
+
+
+def _unit_length(X: Array) -> Floats:
+    rows = np.array(X, dtype=np.float64, order="C")
+    rows *= _reciprocal(np.sqrt(np.einsum("ij,ij->i", rows, rows)))[:, None]
+    return rows
 
 
 def _reciprocal(deviation: Floats) -> Floats:

@@ -17,7 +17,7 @@ SHAPES = {"wide": blobs((9, 14, 8, 11, 8, 20), 70), "tall": blobs((30, 22, 41, 2
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("scale", ["none", "pixel", "image"])
+@pytest.mark.parametrize("scale", ["none", "pixel", "image", "unit"])
 def test_every_cell_equals_the_textbook(shape, scale):
     X, y = SHAPES[shape]
     train, test = facecore.split(y, 0.6, seed=1)

@@ -45,3 +45,27 @@ def test_protocols_keep_test_and_holdout_images_out_of_training(counts, folds, h
         assert sorted(protocol.tested(seed)) == protocol.holdout_split.train.tolist()
     smallest = min(len(train) for train, _ in splits), min(np.bincount(y[train]).min() for train, _ in splits)
     assert protocol.fewest_to_train() == smallest
+
+
+def noise(people, each):
+    values = np.random.default_rng(0).random((people * each, 5))
+    return facecore.load_dataset(values, np.repeat(np.arange(people), each))
+
+
+def test_removing_an_image_leaves_the_rest_of_the_holdout_as_it_was():
+    faces = noise(52, 10)
+    held = set(faces.sources[SplitProtocol.of(faces, {"holdout": 0.2}).holdout_split.test])
+    assert 80 < len(held) < 130
+    for gone in range(0, 520, 13):
+        fewer = faces.subset(np.arange(520) != gone)
+        after = SplitProtocol.of(fewer, {"holdout": 0.2}).holdout_split.test
+        assert set(fewer.sources[after]) == held - {faces.sources[gone]}
+
+
+def test_the_holdout_spares_what_the_split_needs_and_can_be_given():
+    faces = noise(30, 6)
+    protocol = SplitProtocol.of(faces, {"holdout": 0.4, "train": 4})
+    assert np.bincount(faces.codes[protocol.split(0).test]).min() == 1
+    assert SplitProtocol.of(faces, {"holdout": 0.4}, [3, 9]).holdout_split.test.tolist() == [3, 9]
+    with pytest.raises(facecore.InputError, match="holds out no image"):
+        SplitProtocol.of(faces, {"holdout": 0.4, "train": 5}).split(0)
