@@ -7,7 +7,8 @@ import shutil
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from functools import reduce
+from operator import iadd
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -71,6 +72,7 @@ class BulkWriter:
         }
         written = {}
         run_constants = (self._experiment_id, self._user, "active", "UNKNOWN", "", "", "", None)
+        no = 0 if self._is_sqlite else False  # sqlite3 looks for an adapter for every bool
         for record in records:
             run_id = known.run_id if (known := self.logged.get(record.key)) else self._next_id()
             written[record.key] = Logged(run_id, record.revision, record.start_ms)
@@ -81,7 +83,7 @@ class BulkWriter:
             rows["params"] += [(run_id, key, value) for key, value in record.params.items()]
             tags = {"mlflow.runName": record.name, IDENTITY_TAG: identity(self._sweep_id, record.key, record.revision)}
             rows["tags"] += [(run_id, key, value) for key, value in (tags | record.tags).items()]
-            metrics = [(run_id, key, value, timestamp, step, False) for key, value, timestamp, step in record.metrics]
+            metrics = [(run_id, key, value, timestamp, step, no) for key, value, timestamp, step in record.metrics]
             rows["metrics"] += metrics
             rows["latest_metrics"] += {metric[1]: metric for metric in metrics}.values()
         with ThreadPoolExecutor(1) as beside:
@@ -92,13 +94,13 @@ class BulkWriter:
         self._connection.commit()
         self.logged |= written
         self._unanalyzed += len(records)
-        if self._unanalyzed > max(self.chunk, len(self.logged) // 2):
+        if self._unanalyzed > max(self.chunk, len(self.logged) * 3 // 4):
             self._analyze()
 
     def close(self) -> None:
         try:
             self._connection.rollback()
-            if self._unanalyzed > len(self.logged) // 4:
+            if self._unanalyzed > len(self.logged) // 2:
                 self._analyze()
         finally:
             self._connection.close()
@@ -122,12 +124,13 @@ class BulkWriter:
             values = ",".join([f"({','.join('?' * len(columns))})"] * len(some))
             conflict = _ON_CONFLICT.get(table, "DO NOTHING")
             statement = f"INSERT INTO {table} ({','.join(columns)}) VALUES {values} ON CONFLICT {conflict}"
-            self._execute(statement, list(chain.from_iterable(some)))
+            self._execute(statement, reduce(iadd, some, []))  # twice as quick as itertools.chain
 
     def _check_columns(self) -> None:
         listing = "SELECT name FROM pragma_table_info(?)"
         if self._is_sqlite:
             self._execute("PRAGMA cache_size = -65536")
+            self._execute("PRAGMA temp_store = MEMORY")  # each statement's undo log would go to a file
         else:
             listing = "SELECT column_name FROM information_schema.columns "
             listing += "WHERE table_name = ? AND table_schema = current_schema()"
