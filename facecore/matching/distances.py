@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from facecore.arrays import Floats, Integers
+from facecore.matching.path_search import ABSOLUTES, PRODUCTS, SQUARES
 
 
 def _running_products(left: Floats, right: Floats, stops: list[int]) -> Iterator[Floats]:
@@ -32,8 +33,21 @@ def _squared_lengths(points: Floats, sizes: Integers) -> Floats:
     return squares if len(sizes) == len(points) else np.add.reduceat(squares, np.r_[0, sizes[:-1]], axis=0)
 
 
-class Euclidean:
+class Metric:
+    """A distance is a sum of `terms` over the coordinates, after the linear map `whitener`, if there is one."""
+
+    terms: int
+
+    @staticmethod
+    def whitener(gallery: Floats) -> Floats | None:
+        """A lower triangular matrix, so that it serves every size."""
+        return None
+
+
+class Euclidean(Metric):
     """Scores are ‖g‖² − 2·q·g."""
+
+    terms = SQUARES
 
     def __init__(self, gallery: Floats, sizes: Integers) -> None:
         # Each run of coordinates is followed by its squared lengths, so that a step is one matrix product.
@@ -61,12 +75,16 @@ class Mahalanobis(Euclidean):
     """
 
     def __init__(self, gallery: Floats, sizes: Integers) -> None:
+        self._whitener = self.whitener(gallery)
+        super().__init__(self._whitener @ gallery, sizes)
+
+    @staticmethod
+    def whitener(gallery: Floats) -> Floats:
         centred = gallery - gallery.mean(axis=1, keepdims=True)
         scatter = centred @ centred.T
         variances = scatter.diagonal()
         scatter += np.diag(np.where(variances > 0, 1e-12 * variances, 1.0))
-        self._whitener = np.linalg.inv(np.linalg.cholesky(scatter))
-        super().__init__(self._whitener @ gallery, sizes)
+        return np.linalg.inv(np.linalg.cholesky(scatter))
 
     def scores(self, queries: Floats) -> Iterator[Floats]:
         return super().scores(self._whitener @ queries)
@@ -75,8 +93,10 @@ class Mahalanobis(Euclidean):
         return super().squared_distances(scores, self._whitener @ queries)
 
 
-class Cosine:
+class Cosine(Metric):
     """Scores are −q·g / ‖g‖."""
+
+    terms = PRODUCTS
 
     def __init__(self, gallery: Floats, sizes: Integers) -> None:
         self._gallery = gallery
@@ -99,8 +119,10 @@ class Cosine:
         return 2 + 2 * scores / lengths
 
 
-class Manhattan:
+class Manhattan(Metric):
     """Scores are the distances."""
+
+    terms = ABSOLUTES
 
     def __init__(self, gallery: Floats, sizes: Integers) -> None:
         self._runs = [slice(start, stop) for start, stop in zip([0, *sizes], sizes, strict=False)]

@@ -10,6 +10,7 @@ from facecore.arrays import Array, Floats, Integers
 from facecore.matching.class_index import ClassIndex
 from facecore.matching.distances import METRICS
 from facecore.matching.fusion import MemberScores, closeness
+from facecore.matching.path_search import is_compiled, nearest_along_path
 
 # Up to here, one argmin pass for each neighbour is quicker than sorting.
 _MOST_PASSES = 64
@@ -58,6 +59,9 @@ class Gallery:
     class_index: ClassIndex
 
     def predict_path(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
+        """Predictions (ks, sizes, n) for ascending sizes and ks, and the seconds that each size depends on."""
+        if is_compiled(sizes, ks[-1], METRICS[metric].terms):
+            return self._predict_compiled(queries, sizes, ks, metric)
         started = perf_counter()
         measure = METRICS[metric](self.points[: sizes[-1]], sizes)
         seconds = np.full(len(sizes), perf_counter() - started)
@@ -99,6 +103,17 @@ class Gallery:
 
     def arrays(self) -> dict[str, Array]:
         return {"points": self.points}
+
+    def _predict_compiled(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
+        started = perf_counter()
+        points, queries = self.points[: sizes[-1]], queries[: sizes[-1]]
+        if (whitener := METRICS[metric].whitener(points)) is not None:
+            points, queries = whitener @ points, whitener @ queries
+        found = nearest_along_path(points, queries, sizes, ks[-1], METRICS[metric].terms)
+        predictions = vote(self.class_index.person.take(found), ks)
+        # The clock cannot be read inside, so the time is shared out by passes: one a coordinate, and one a neighbour.
+        passes = sizes + ks[-1]
+        return predictions, (perf_counter() - started) * passes / (sizes[-1] + len(sizes) * ks[-1])
 
     def _blocks(self, queries: Floats, least: int) -> Iterator[slice]:
         step = max(least, _BLOCK_SCORES // self.points.shape[1])
