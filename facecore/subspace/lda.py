@@ -17,13 +17,18 @@ WITHIN_FLOOR = 1e-9
 _BETWEEN_FLOOR = 1e-12
 
 
+def ridge_of(total_trace: float, between_trace: float, shrinkage: float, dimensions: int) -> float:
+    """s · tr S_W / M: what shrinkage adds to the diagonal. `dimensions` is M."""
+    return shrinkage * max(total_trace - between_trace, WITHIN_FLOOR * total_trace) / dimensions
+
+
 def shrunk_total(total: Floats, between: Floats, shrinkage: float, dimensions: int) -> Floats:
     """The diagonal of T, from that of S_T (M,) and C (M, c). `dimensions` is the M of tr S_W / M."""
     if not shrinkage:
         return total
-    within_trace = max(total.sum() - np.einsum("ij,ij->", between, between), WITHIN_FLOOR * total.sum())
-    shrunk: Floats = (1 - shrinkage) * total + shrinkage * within_trace / dimensions
-    return shrunk
+    return (1 - shrinkage) * total + ridge_of(
+        total.sum(), np.einsum("ij,ij->", between, between), shrinkage, dimensions
+    )
 
 
 def fisher_directions(total: Floats, between: Floats, shrinkage: float, count: int) -> Floats:
@@ -33,15 +38,23 @@ def fisher_directions(total: Floats, between: Floats, shrinkage: float, count: i
     """
     whitener = 1 / np.sqrt(total)
     whitened = between * whitener[:, None]
-    by_people = between.shape[1] <= len(between)
-    values, vectors = descending_eigh(whitened.T @ whitened if by_people else whitened @ whitened.T)
-    useful = min(count, int((values > _BETWEEN_FLOOR * max(values[0], 1)).sum()))
-    values, vectors = values[:useful], vectors[:useful]
-    squared_length = np.maximum(1 - (1 - shrinkage) * values, WITHIN_FLOOR) * (values if by_people else 1)
-    vectors = vectors / np.sqrt(squared_length)[:, None]
-    directions = np.zeros((count, len(total)))
-    directions[:useful] = (vectors @ whitened.T if by_people else vectors) * whitener
-    return directions
+    if between.shape[1] <= len(between):
+        return fisher_weights(whitened.T @ whitened, shrinkage, count) @ (whitened.T * whitener)
+    return fisher_weights(whitened @ whitened.T, shrinkage, count, of_means=False) * whitener
+
+
+def fisher_weights(products: Floats, shrinkage: float, count: int, of_means: bool = True) -> Floats:
+    """The best directions as weights (count, c) on the columns of T⁻¹C, from CᵀT⁻¹C.
+
+    If not `of_means`, `products` is the whitened S_B, and the weights are on the whitened coordinates.
+    """
+    values, vectors = descending_eigh(products)
+    useful = min(count, np.count_nonzero(values > _BETWEEN_FLOOR * max(values[0], 1)))
+    values = values[:useful]
+    squared_length = np.maximum(1 - (1 - shrinkage) * values, WITHIN_FLOOR) * (values if of_means else 1)
+    weights = np.zeros((count, len(products)))
+    weights[:useful] = vectors[:useful] / np.sqrt(squared_length)[:, None]
+    return weights
 
 
 def fisher_basis(total: Floats, between: Floats, shrinkage: float) -> Floats | None:

@@ -15,15 +15,30 @@ from facecore.arrays import Floats, Integers
 ROUTES = ("auto", "gram", "covariance")
 
 
-def descending_eigh(matrix: Floats) -> tuple[Floats, Floats]:
-    """Eigenvalues from the largest down, with the eigenvectors as rows."""
-    values, vectors = np.linalg.eigh(matrix)
+def few_leading(side: int, leading: int | None) -> bool:
+    """Whether these leading eigenvectors of a side × side matrix are found much sooner than all of them."""
+    return leading is not None and side >= 512 and leading <= side // 6
+
+
+def descending_eigh(matrix: Floats, leading: int | None = None) -> tuple[Floats, Floats]:
+    """Eigenvalues from the largest down, with the eigenvectors as rows. All but the `leading` may be left out."""
+    if leading and few_leading(side := len(matrix), leading):
+        from scipy.linalg import eigh
+
+        values, vectors = eigh(matrix.T, subset_by_index=(side - leading, side - 1), check_finite=False)
+    else:
+        values, vectors = np.linalg.eigh(matrix)
     return values[::-1], np.ascontiguousarray(vectors.T[::-1])
+
+
+def rounding_noise(size: int) -> float:
+    """The share of a size × size matrix's largest eigenvalue below which another counts as zero."""
+    return max(size, 100) * 8 * float(np.finfo(np.float64).eps)
 
 
 def is_nonzero(values: Floats, largest: float | Floats, size: int) -> np.typing.NDArray[np.bool_]:
     """Which eigenvalues of a size × size matrix stand above its rounding noise."""
-    return values > largest * max(size, 100) * 8 * np.finfo(np.float64).eps
+    return values > largest * rounding_noise(size)
 
 
 class Coordinates:
@@ -104,21 +119,24 @@ class DataMatrix:
         """Loadings over all the inputs, as directions in feature space: the eigenfaces."""
         return loadings @ self.rows if self.by_gram else loadings
 
-    def pca(self, drawn: Integers | None = None) -> Components:
-        """The PCA of the rows, or of the rows `drawn` with repeats."""
+    def pca(self, drawn: Integers | None = None, leading: int | None = None) -> Components:
+        """The PCA of the rows, or of the rows `drawn` with repeats. It may stop after the `leading` components."""
         if drawn is None:
-            return self._weighted_pca(slice(None), slice(None), np.ones(self.shape[0]))
+            return self._weighted_pca(slice(None), slice(None), np.ones(self.shape[0]), leading)
         # A repeated row is a weighted row, which keeps the eigenproblem at the size of the distinct ones.
         distinct, position, repeats = np.unique(drawn, return_inverse=True, return_counts=True)
-        return self._weighted_pca(distinct, position, repeats.astype(np.float64))
+        return self._weighted_pca(distinct, position, repeats.astype(np.float64), leading)
 
-    def _weighted_pca(self, distinct: Integers | slice, position: Integers | slice, repeats: Floats) -> Components:
+    def _weighted_pca(
+        self, distinct: Integers | slice, position: Integers | slice, repeats: Floats, leading: int | None
+    ) -> Components:
         share, root = repeats / repeats.sum(), np.sqrt(repeats)
         if self.by_gram:
             gram = self.gram[distinct][:, distinct]
-            with_mean = gram @ share
-            centred = gram - with_mean - with_mean[:, None] + share @ with_mean
-            spectrum, vectors = _nonzero_eigh(centred * root * root[:, None], floor=float(gram.max()))
+            centred, with_mean = centred_gram(gram, share)
+            centred *= root
+            centred *= root[:, None]
+            spectrum, vectors = _nonzero_eigh(centred, float(gram.diagonal().max()), leading)
             lengths = np.sqrt(spectrum[: len(vectors), None])
             loadings = vectors * root / lengths
             loadings -= loadings.sum(axis=1, keepdims=True) * share
@@ -133,7 +151,7 @@ class DataMatrix:
         mean = share @ table
         weighted = table - mean
         weighted *= root[:, None]
-        spectrum, axes = _nonzero_eigh(weighted.T @ weighted, floor=float(mean @ mean))
+        spectrum, axes = _nonzero_eigh(weighted.T @ weighted, float(mean @ mean), leading)
         offset = axes @ mean
         return Components(
             spectrum,
@@ -144,10 +162,18 @@ class DataMatrix:
         )
 
 
-def _nonzero_eigh(matrix: Floats, floor: float) -> tuple[Floats, Floats]:
+def centred_gram(gram: Floats, share: Floats) -> tuple[Floats, Floats]:
+    """The Gram matrix of the rows less their mean under the weights `share`, and each row's product with that mean."""
+    with_mean = gram @ share
+    centred = gram - with_mean
+    centred -= (with_mean - share @ with_mean)[:, None]
+    return centred, with_mean
+
+
+def _nonzero_eigh(matrix: Floats, floor: float, leading: int | None) -> tuple[Floats, Floats]:
     """`floor` is the size of what centring cancelled: rows that are all alike leave only its rounding."""
-    values, vectors = descending_eigh(matrix)
-    return values, vectors[: is_nonzero(values, max(values[0], floor), len(values)).sum()]
+    values, vectors = descending_eigh(matrix, leading)
+    return values, vectors[: is_nonzero(values, max(values[0], floor), len(matrix)).sum()]
 
 
 def with_fixed_signs(directions: Floats) -> Floats:
