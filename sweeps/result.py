@@ -1,14 +1,12 @@
 """What `sweeps.run` and `sweeps.load` return."""
 
-import sys
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from facecore.errors import InputError
 from sweeps.console import Console
-from sweeps.search.history import finished_study
+from sweeps.search.history import History, finished_study
 from tracking import DEFAULT_WORKSPACE
 from tracking.analysis.results import Results
 from tracking.analysis.summary import Summary
@@ -24,11 +22,17 @@ if TYPE_CHECKING:
 
 
 class SweepResult:
-    """`computed` counts the trials that this call ran, and `unsent` the runs that MLflow may still lack."""
+    """A sweep as it stood when it was run or loaded, whatever is run under its name later.
+
+    `computed` counts the trials that this call ran, and `unsent` the runs that MLflow may still lack.
+    """
 
     def __init__(self, results: Results, computed: int = 0, unsent: int = 0) -> None:
         self.results, self.name = results, results.folder.name
         self.computed, self.unsent = computed, unsent
+        # Read now: running the name again replaces these files.
+        self._best = results.stored_summary()
+        self._history = History.open(results.folder.search) if results.is_search else None
 
     def __repr__(self) -> str:
         return f"<SweepResult {self.name!r}: {len(self.results.listed):,} configurations>"
@@ -50,7 +54,8 @@ class SweepResult:
 
     @property
     def best(self) -> Summary:
-        return self.results.summary
+        """The winner, with its corrected accuracy."""
+        return self._best or self.results.summary
 
     @property
     def failed(self) -> int:
@@ -60,39 +65,28 @@ class SweepResult:
     @cached_property
     def model(self) -> "Recognizer":
         """The winner, refitted on all the images."""
-        return open_model(self.results.folder.model)
+        from tracking.analysis.winner import winner_model
+
+        return winner_model(self.results)
 
     @cached_property
     def study(self) -> "optuna.Study":
+        """A search as an Optuna study, in memory."""
         return self.save_study(None)
 
     def save_study(self, storage: str | None) -> "optuna.Study":
         """Write the search to an Optuna storage, such as sqlite:///optuna.db for optuna-dashboard."""
-        if not self.results.is_search:
+        if self._history is None:
             raise InputError(f"{self.name!r} is a grid, so it has no Optuna study. Set search.sampler for a search.")
-        return finished_study(self.results, self.results.second_objective, storage)
+        return finished_study(self.results, self._history, self.results.second_objective, storage)
 
 
 def load(name: str | None = None, dir: Path | str = DEFAULT_WORKSPACE) -> SweepResult:
     """Reopen a sweep; without a name, the one that was run last."""
     results = Results.open(Workspace(dir).find(name))
-    find_modules_in(results.manifest.module_folders)
     if results.damaged:
         Console().warn(f"{results.damaged[0]} is damaged, so trials are missing. Run the sweep again to compute them.")
     return SweepResult(results)
-
-
-def find_modules_in(folders: Iterable[str]) -> None:
-    """A user's own classifier may lie in these folders. They hide no installed package."""
-    sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
-
-
-def open_model(path: Path) -> "Recognizer":
-    from facecore.models.recognizer import Recognizer
-
-    if not path.exists():
-        raise InputError(f"The sweep {path.parent.name!r} has saved no model. Run it again, to its end.")
-    return Recognizer.open(path)
 
 
 def _frame(table: Table) -> "pd.DataFrame":

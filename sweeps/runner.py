@@ -10,21 +10,24 @@ from typing import Any
 import numpy as np
 
 from facecore.errors import InputError
-from sweeps.console import Console, counted, duration
+from facecore.text import counted
+from sweeps.console import Console, duration
 from sweeps.execution.executor import Executor
 from sweeps.execution.resources import measure_needs
 from sweeps.execution.scheduler import Scheduler
+from sweeps.phases.changes import describe_stored, remember_ranking
 from sweeps.phases.conclusion import conclude
 from sweeps.phases.preparation import Sweep, prepare
 from sweeps.phases.sending import wait_until_sent
 from sweeps.result import SweepResult
-from sweeps.search.grid import model_size, nothing_possible
+from sweeps.search.grid import nothing_possible
 from sweeps.search.loop import SearchLoop, open_history
 from sweeps.spec.request import Source, read_request
 from tracking import DEFAULT_WORKSPACE
 from tracking.analysis.results import Results
 from tracking.mlflow.background import BackgroundExport
 from tracking.mlflow.uri import TrackingUri
+from tracking.store.code import save_code
 from tracking.store.manifest import Plan
 from tracking.store.trials import DONE, IMPOSSIBLE
 from tracking.store.workspace import Workspace
@@ -47,6 +50,7 @@ def run(
     """Run a sweep, or what is missing of it. The options are those of `facesweep run`.
 
     `spec` is a TOML file, a preset's name or a dictionary of the same form; None is the demo.
+    In a dictionary, `method` and `features` may be your own class or function itself.
     `overrides` are such as "k=1,3,5". `data` is a path, a Dataset, a data frame or a pair (X, y).
     """
     console, workspace = Console(quiet), Workspace(dir)
@@ -67,7 +71,7 @@ class _Run:
         workers = sweep.spec.run.workers
         needs = measure_needs(sweep.sweep_data, sweep.features(), is_local=address is None or workers == 0)
         sweep.check_disk(uri is not None and uri.is_inside(sweep.folder.workspace))
-        self._executor = Executor(sweep.sweep_data, sweep.methods, needs, workers, address, console.warn)
+        self._executor = Executor(sweep.sweep_data, sweep.code, needs, workers, address, console.warn)
 
     def run(self) -> SweepResult:
         sweep, folder, console = self._sweep, self._sweep.folder, self._console
@@ -80,8 +84,11 @@ class _Run:
             for line in sweep.describe():
                 console.say(line)
             configs = self._history.planned() if self._history else sweep.configs
-            plan = Plan(list(configs), [model_size(config, sweep.sweep_data) for config in configs])
-            writer = Writer(folder, manifest, plan, sweep.sweep_data.faces)
+            plan = Plan(list(configs), list(map(sweep.sweep_data.model_size, configs)))
+            remember_ranking(folder, manifest, plan)
+            for piece in sweep.code:
+                save_code(folder, piece)
+            writer = Writer(folder, manifest, plan, sweep.sweep_data.faces, sweep.versions)
             export = None
             if self._uri is not None:
                 export = BackgroundExport(folder, self._uri, sweep.spec.tracking.faces)
@@ -122,10 +129,8 @@ class _Run:
             console.warn(
                 f"{counted(len(writer.damaged), 'stored file')} had been damaged; those trials are computed again"
             )
-        if stored:
-            console.say(f"{counted(stored, 'trial')} already stored")
-        if trials.outside:
-            console.say(f"{counted(trials.outside, 'stored trial')} outside this spec: kept, but not shown or ranked")
+        for line in describe_stored(trials, sweep.code):
+            console.say(line)
         total = None if sweep.size is None else sweep.size * len(sweep.seeds)
         with console.progress("Sweeping", "trials") as update:
             skipped_each = len(sweep.seeds) - sweep.spec.search.prune_after

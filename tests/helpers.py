@@ -8,7 +8,9 @@ from facecore.evaluation.evaluator import Predictions, evaluate
 from facecore.evaluation.fold import Fold
 from facecore.evaluation.paths import find_paths
 from facecore.evaluation.splits import Split
-from facecore.methods import Limits, find_method
+from facecore.methods import Limits
+from facecore.user_code import CodeFinder
+from sweeps.spec.space import parse_space
 
 SHARED_SETS = ["face.mat", "ORL_32x32.mat", "Yale_32x32.mat", "YaleB_32x32.mat"]
 
@@ -26,11 +28,17 @@ def grid(**axes):
     return [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
 
 
+def resolve(point, limits):
+    space = parse_space(point, CodeFinder())
+    (stages,) = space.pipelines
+    return space.resolve(*stages, {name: values[0] for name, values in space.axes.items()}, limits)
+
+
 def path_predictions(X, y, train, test, points, seed=0):
     """{configuration: predictions}, with one fold for each scale."""
     counts = np.bincount(y[train])
     limits = Limits(len(train), len(counts), int(counts.min()), X.shape[1], min(len(train) - 1, X.shape[1]))
-    configs = list(dict.fromkeys(find_method(point["method"]).resolve(point, limits) for point in points))
+    configs = list(dict.fromkeys(resolve(point, lambda _: limits) for point in points))
     found = {}
     for scale in {config.scale for config in configs}:
         ids = [number for number, config in enumerate(configs) if config.scale == scale]

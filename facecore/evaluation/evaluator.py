@@ -14,6 +14,8 @@ from facecore.evaluation.confusion import SparseConfusion, cell_numbers, count_c
 from facecore.evaluation.fold import Fold
 from facecore.evaluation.paths import ALL, EnsemblePath, FitPath
 from facecore.matching.fusion import Committee, MemberScores
+from facecore.methods import method_of
+from facecore.user_code import USER_ERRORS
 
 
 @dataclass
@@ -30,7 +32,7 @@ class Failure(NamedTuple):
     """Configurations that gave no predictions."""
 
     ids: Integers
-    error: Exception
+    error: BaseException
 
 
 class MemberResult(NamedTuple):
@@ -60,7 +62,9 @@ def _predict_path(fold: Fold, path: FitPath) -> Iterator[Predictions | Failure]:
             np.where(path.sizes == ALL, len(projected.queries), path.sizes), return_inverse=True
         )
         if sizes[-1] > len(projected.queries):
-            raise ImpossibleError("m_pca", "m_pca can be at most the rank of the training images")
+            axis, most = method_of(path.fit).size_axis, len(projected.queries)
+            why = "the rank of the training images" if axis == "m_pca" else f"{most}, as the method gives no more"
+            raise ImpossibleError(f"{axis} = {sizes[-1]}", f"{axis} can be at most {why}")
         ks, k_rows = np.unique(path.ks, return_inverse=True)
         predictions, matching = projected.matcher.predict_path(projected.queries, sizes, ks, path.metric)
     except ImpossibleError as error:
@@ -70,7 +74,7 @@ def _predict_path(fold: Fold, path: FitPath) -> Iterator[Predictions | Failure]:
         if not halves:
             yield Failure(path.ids, error)
         return
-    except Exception as error:
+    except USER_ERRORS as error:
         yield Failure(path.ids, error)
         return
     seconds = np.tile(np.add(fold.shared_seconds(path.fit), projected.seconds), (len(path.ids), 1))
@@ -80,7 +84,7 @@ def _predict_path(fold: Fold, path: FitPath) -> Iterator[Predictions | Failure]:
 
 def score_members(
     fold: Fold, paths: Sequence[EnsemblePath], members: range
-) -> Iterator[MemberResult | tuple[int, Exception]]:
+) -> Iterator[MemberResult | tuple[int, BaseException]]:
     """Member by member, so that a bag's PCA serves every path before it can leave the cache."""
     lengths = {number: max(path.members) for number, path in enumerate(paths)}
     for member in members:
@@ -91,7 +95,7 @@ def score_members(
                 projected = fold.fit_and_project(path.fit, member)
                 started = perf_counter()
                 member_scores = projected.matcher.member_scores(projected.queries, path.size, path.k, path.metric)
-            except Exception as error:
+            except USER_ERRORS as error:
                 lengths[number] = 0
                 yield number, error
                 continue
@@ -116,7 +120,7 @@ class _PathAccumulator:
         self._uncounted: list[Integers] = []
         self._confusion: SparseConfusion | None = None
         self.done: list[tuple[int, Integers, Floats, SparseConfusion]] = []
-        self.error: Exception | None = None
+        self.error: BaseException | None = None
 
     def add(self, result: MemberResult) -> None:
         started = perf_counter()
@@ -138,7 +142,7 @@ class EnsembleAccumulator:
         self._paths = paths
         self._counts = [_PathAccumulator(path, labels, truth) for path in paths]
 
-    def add(self, member_results: Iterable[MemberResult | tuple[int, Exception]]) -> None:
+    def add(self, member_results: Iterable[MemberResult | tuple[int, BaseException]]) -> None:
         for result in member_results:
             count = self._counts[result[0]]
             if not isinstance(result, MemberResult):

@@ -10,7 +10,7 @@ import numpy as np
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.evaluation.splits import Split
-from facecore.methods import find_method
+from facecore.methods import method_of
 from facecore.methods.base import Matcher
 from facecore.subspace.training import Decomposition, TrainingSet
 
@@ -68,32 +68,35 @@ class Fold:
     def shared_seconds(self, config: Configuration) -> tuple[float, float]:
         """The stages that all members of an ensemble share, to fit and to predict."""
         fit, predict = self.training.seconds, self._scaling_seconds
-        if find_method(config.method).uses_pca:
+        if method_of(config).uses_pca(config):
             fit, predict = fit + self.training.gram_seconds(), predict + self._inputs[1]
-            if not config.bagging:
+            if not config.get("bagging"):
                 fit += self._view(None).decomposition.seconds
         return fit, predict
 
     def fit_and_project(self, config: Configuration, member: int = 0) -> ProjectedFit:
         """Fit one model and project the test images. Asking for the same one twice in a row is free."""
-        member = member if config.bagging or config.randomness else 0
+        member = member if config.get("bagging") or config.get("randomness") else 0
         if self._last is None or self._last[:2] != (config, member):
             self._last = config, member, self._fit_and_project(config, member)
         return self._last[2]
 
     def _fit_and_project(self, config: Configuration, member: int) -> ProjectedFit:
-        method = find_method(config.method)
-        view = self._view(member if config.bagging else None) if method.uses_pca else None
+        method = method_of(config)
+        view = self._view(member if config.get("bagging") else None) if method.uses_pca(config) else None
         started = perf_counter()
         fit = method.fit(self.training, lambda: (view or self._view(None)).decomposition, config, member)
         fit_seconds = perf_counter() - started
         if view is None or fit.components is None:
-            return ProjectedFit(fit.matcher, self._test_rows.T, (fit_seconds, 0.0))
-        queries, predict_seconds = view.test.take(fit.components)
+            queries, predict_seconds = self._test_rows.T, 0.0
+        else:
+            queries, predict_seconds = view.test.take(fit.components)
         started = perf_counter()
         if fit.directions is not None:
             queries = fit.directions @ queries
-        if config.bagging:
+        if fit.transform is not None:
+            queries = fit.transform.apply(queries)
+        if view is not None and config.get("bagging"):
             fit_seconds += view.decomposition.seconds
         elif member:
             predict_seconds = 0.0  # the first member has counted the shared projection

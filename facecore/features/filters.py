@@ -19,12 +19,14 @@ def convolution_matrix(length: int, kernel: Array) -> Array:
 
 
 def gaussian(sigma: float) -> Floats:
+    """A kernel that sums to 1 and reaches three deviations."""
     radius = int(np.ceil(3 * sigma))
     kernel: Floats = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
     return kernel / kernel.sum()  # type: ignore[no-any-return]
 
 
 def blur(images: Floats, sigma: float) -> Floats:
+    """A Gaussian blur."""
     down, across = (convolution_matrix(length, gaussian(sigma)) for length in images.shape[1:])
     blurred: Floats = down @ images @ across.T
     return blurred

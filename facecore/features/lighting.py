@@ -1,11 +1,15 @@
 """Features that even out the lighting. Each maps images (n, h, w) to images, whatever their range."""
 
+from typing import Annotated
+
 import numpy as np
 
 from facecore.arrays import Floats
+from facecore.axes import Real
 from facecore.features.filters import blur
 
 _IMAGE = (1, 2)
+_SIGMA = Real(0, 32, positive=True)
 
 
 def unit_range(images: Floats) -> Floats:
@@ -30,11 +34,17 @@ def equalize(images: Floats) -> Floats:
     return ranks.reshape(images.shape) / rows.shape[1]
 
 
-def tan_triggs(images: Floats) -> Floats:
-    """Gamma 0.2, a difference of Gaussians (1 and 2 pixels), then two rounds of contrast equalisation."""
+def tan_triggs(
+    images: Floats,
+    *,
+    exponent: Annotated[float, Real(0, 1, positive=True), "the exponent of the gamma correction"] = 0.2,
+    inner_sigma: Annotated[float, _SIGMA, "the blur, in pixels, that removes noise"] = 1.0,
+    outer_sigma: Annotated[float, _SIGMA, "the blur, in pixels, that is subtracted to remove shading"] = 2.0,
+) -> Floats:
+    """Gamma correction, a difference of Gaussians, then two rounds of contrast equalisation."""
     alpha, tau = 0.1, 10.0
-    compressed = unit_range(images) ** 0.2
-    edges = blur(compressed, 1.0) - blur(compressed, 2.0)
+    compressed = unit_range(images) ** exponent
+    edges = blur(compressed, inner_sigma) - blur(compressed, outer_sigma)
     edges[np.abs(edges) < 1e-12] = 0  # rounding on a flat patch is no contrast
     for ceiling in (np.inf, tau):
         contrast = np.mean(np.minimum(np.abs(edges), ceiling) ** alpha, axis=_IMAGE, keepdims=True) ** (1 / alpha)

@@ -1,31 +1,38 @@
-"""The table of methods."""
+"""The methods: what is fitted on the scaled features, or on their principal components."""
 
 from functools import cache
+from pkgutil import resolve_name
 
+from facecore.configuration import Configuration
 from facecore.errors import InputError, nearest_name
 from facecore.methods.base import Limits, Method, Point
-from facecore.methods.class_subspace import ClassSubspace
-from facecore.methods.projection import Blend, Eigenfaces, Fisherfaces, Lda
-from facecore.methods.user import UserClassifier
+from facecore.methods.user import user_method
+from facecore.user_code import registered
 
-__all__ = ["METHODS", "Limits", "Method", "Point", "UserClassifier", "find_method"]
+__all__ = ["METHODS", "Limits", "Method", "Point", "find_method", "method_of"]
 
-METHODS: dict[str, Method] = {
-    "fisherfaces": Fisherfaces(),
-    "eigenfaces": Eigenfaces(),
-    "class_subspace": ClassSubspace(),
-    "lda": Lda(),
-    "blend": Blend(),
+METHODS = {
+    "fisherfaces": "facecore.methods.projection:Fisherfaces",
+    "eigenfaces": "facecore.methods.projection:Eigenfaces",
+    "class_subspace": "facecore.methods.class_subspace:ClassSubspace",
+    "lda": "facecore.methods.projection:Lda",
+    "blend": "facecore.methods.projection:Blend",
 }
 
 
 @cache
-def find_method(name: str) -> Method:
-    if name in METHODS:
-        return METHODS[name]
-    if ":" in name:
-        return UserClassifier(name)
-    raise InputError(
-        f"method = {name!r} is not known. {nearest_name(name, METHODS)} "
-        'Your own classifier is named as "package.module:Class".'
-    )
+def find_method(name: str, digest: str | None = None) -> Method:
+    """A built-in method; with a digest, that version of the user's class."""
+    if digest is not None:
+        return user_method(registered(name, digest))
+    if name not in METHODS:
+        raise InputError(
+            f"method = {name!r} is not known. {nearest_name(name, METHODS)} "
+            'Your own projection or classifier is named as "module:Class".'
+        )
+    return resolve_name(METHODS[name])()  # type: ignore[no-any-return]
+
+
+def method_of(config: Configuration) -> Method:
+    """The method that fits this configuration."""
+    return find_method(config.method, config.code.method)

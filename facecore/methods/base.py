@@ -1,4 +1,4 @@
-"""What every method provides."""
+"""What every method provides, and the axes that several share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -7,13 +7,23 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
+from facecore.axes import Axis, Choice, Count
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
 from facecore.matching.class_index import ClassIndex
+from facecore.matching.distances import METRICS
 from facecore.matching.fusion import MemberScores
+from facecore.matching.neighbors import Gallery
 from facecore.subspace.training import Decomposition, TrainingSet
 
-Point = Mapping[str, Any]  # the axes that a user set; the rest take their defaults
+Point = Mapping[str, Any]
+"""Values by axis name."""
+
+M_PCA = Axis("m_pca", Count(1, words=("all",)), meaning="how many principal components are kept")
+SKIP = Axis("skip", Count(0), 0, "how many leading principal components are dropped first")
+K = Axis("k", Count(1), 1, "how many nearest training images vote", always_named=True)
+METRIC = Axis("metric", Choice(METRICS), "euclidean", "the distance between two images in the subspace")
+DIMS = Axis("dims", Count(1, words=("all",)), "all", "how many of the projection's first dimensions are kept")
 
 
 class Limits(NamedTuple):
@@ -32,48 +42,99 @@ class Matcher(Protocol):
     def predict_path(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
         """Predictions (ks, sizes, n) for ascending sizes and ks, and the seconds that each size depends on."""
 
-    def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores: ...
+    def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores:
+        """The predictions of one size and one k, with every person's confidence."""
+
+    def arrays(self) -> dict[str, Array]:
+        """What `Method.restore` needs."""
+
+
+class Transform(Protocol):
+    """A fitted map that is not a matrix, such as a kernel's or a user's."""
+
+    def apply(self, points: Floats) -> Floats:
+        """From points (m, n) to points (m′, n)."""
 
     def arrays(self) -> dict[str, Array]:
         """What `Method.restore` needs."""
 
 
 class Fit(NamedTuple):
-    """A fitted model. Its points are directions · coordinates[components]; None skips that step."""
+    """A fitted model. Its points are transform(directions · coordinates[components]); None skips that step.
+
+    Without `components`, it reads the scaled features.
+    """
 
     matcher: Matcher
     components: Integers | None = None
     directions: Floats | None = None
+    transform: Transform | None = None
 
 
 class Method(ABC):
-    axes: tuple[str, ...]  # those that it reads, beside features and scale
-    size_axis: str | None = None  # every value of this axis is read off the fit for the largest
-    uses_pca = True
+    """A way to fit a model. To add one, subclass this or `Projection`, and list it in `METHODS`."""
 
-    @abstractmethod
-    def resolve(self, point: Point, limits: Limits) -> Configuration:
-        """Fill in the defaults and drop the ignored axes, or raise ImpossibleError."""
+    axes: tuple[Axis, ...]
+    """Those that it reads, beside the features and the scaling."""
+    size_axis: str | None = None
+    """Every value of this axis is read off one fit: its first so many coordinates."""
+
+    def uses_pca(self, config: Configuration) -> bool:
+        """Whether it is fitted on principal components, rather than on the scaled features."""
+        return True
+
+    def resolve(self, point: Point, limits: Limits) -> Point:
+        """Fill in the defaults that follow the data, or raise ImpossibleError.
+
+        `point` has each axis that the user set or that has a fixed default. An axis left out of the result is ignored.
+        """
+        return point
+
+    def shared_size(self, largest: int | str) -> int | str:
+        """The size to fit, so that every size up to `largest` can be read off."""
+        return largest
 
     @abstractmethod
     def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
         """Fit one model. `pca` gives the decomposition that this member works in."""
 
     @abstractmethod
-    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Matcher: ...
+    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Fit:
+        """The matcher and the transform of a saved model."""
 
-    @abstractmethod
     def operations(self, config: Configuration, limits: Limits) -> float:
         """Roughly how many multiply-adds a fit takes after the PCA. It sizes tasks and nothing else."""
+        return 0.0
 
     def size(self, config: Configuration, limits: Limits) -> int:
         """How many coordinates the matcher reads."""
-        value = getattr(config, self.size_axis or "m_pca")
-        return limits.rank - (config.skip or 0) if value == "all" else int(value)
+        value = config.get(self.size_axis or "m_pca")
+        return value if isinstance(value, int) else self.inputs(config, limits)
+
+    def inputs(self, config: Configuration, limits: Limits) -> int:
+        """How many components, or features, it is fitted on."""
+        if not self.uses_pca(config):
+            return limits.dimensions
+        m_pca = config.get("m_pca")
+        return m_pca if isinstance(m_pca, int) else int(limits.rank - config.get("skip", 0))
 
     def model_size(self, config: Configuration, limits: Limits) -> int:
         """How many numbers the fitted model needs: its directions and its gallery, for each member."""
-        return self.size(config, limits) * (limits.dimensions + limits.images) * (config.members or 1)
+        return self.size(config, limits) * (limits.dimensions + limits.images) * int(config.get("members", 1))
+
+
+class Projection(Method):
+    """A map to a subspace, followed by nearest neighbours. Its axes include `K` and `METRIC`."""
+
+    def resolve(self, point: Point, limits: Limits) -> Point:
+        if point["k"] > limits.images:
+            raise ImpossibleError(
+                f"k = {point['k']}", f"k can be at most {limits.images}, the number of training images"
+            )
+        return point
+
+    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Fit:
+        return Fit(Gallery(arrays["points"], class_index))
 
 
 def count_components(m_pca: int | str, skip: int, rank: int) -> int:
@@ -91,10 +152,10 @@ def count_components(m_pca: int | str, skip: int, rank: int) -> int:
 
 def choose_components(training: TrainingSet, rank: int, config: Configuration, member: int) -> Integers:
     """The leading components after `skip`, with a share `randomness` of them drawn from all the later ones."""
-    skip = config.skip or 0
-    takes_what_there_is = config.bagging and isinstance(config.m_pca, int) and skip + config.m_pca > rank
-    count = count_components("all" if takes_what_there_is else config.m_pca or "all", skip, rank)
-    drawn = round((config.randomness or 0) * count)
+    skip, m_pca = config.get("skip", 0), config.get("m_pca", "all")
+    takes_what_there_is = config.get("bagging") and isinstance(m_pca, int) and skip + m_pca > rank
+    count = count_components("all" if takes_what_there_is else m_pca, skip, rank)
+    drawn = round(config.get("randomness", 0) * count)
     chosen = np.arange(skip, skip + count)
     if drawn:
         first = skip + count - drawn

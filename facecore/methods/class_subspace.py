@@ -4,7 +4,7 @@ The squared error with m components is ‖x − μ‖² − Σ_{j≤m} (u_jᵀ(x
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
@@ -14,13 +14,15 @@ from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
 from facecore.matching.class_index import ClassIndex
 from facecore.matching.fusion import MemberScores, closeness
-from facecore.methods.base import Fit, Limits, Matcher, Method, Point
+from facecore.methods.base import M_PCA, Fit, Limits, Method, Point
 from facecore.subspace.pca import DataMatrix
 from facecore.subspace.training import Decomposition, TrainingSet
 
 
 @dataclass(frozen=True, eq=False)
 class PersonalSubspaces:
+    """Each person's mean and components, as a `Matcher`."""
+
     means: Floats  # (people, d)
     axes: Floats  # (m, people, d); zero past the rank of a person whose images repeat
 
@@ -52,11 +54,15 @@ class PersonalSubspaces:
 
 
 class ClassSubspace(Method):
-    axes = ("m_pca",)
-    size_axis = "m_pca"
-    uses_pca = False
+    """The class-specific subspace classifier."""
 
-    def resolve(self, point: Point, limits: Limits) -> Configuration:
+    axes = (replace(M_PCA, meaning="how many principal components each person's subspace has"),)
+    size_axis = "m_pca"
+
+    def uses_pca(self, config: Configuration) -> bool:
+        return False
+
+    def resolve(self, point: Point, limits: Limits) -> Point:
         most = min(limits.fewest, limits.dimensions) - 1
         m_pca = point.get("m_pca", min(most, limits.dimensions // 4, 10))
         if m_pca == "all":
@@ -64,22 +70,21 @@ class ClassSubspace(Method):
         if m_pca > most:
             why = "one less than the fewest training images of a person" if most == limits.fewest - 1 else "D − 1"
             raise ImpossibleError(f"m_pca = {m_pca}", f"for class_subspace m_pca can be at most {most}, {why}")
-        return Configuration(point["method"], point.get("features", "pixels"), point.get("scale", "none"), m_pca)
+        return {**point, "m_pca": m_pca}
 
     def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
-        assert isinstance(config.m_pca, int)
         rows, class_index = training.table.rows, training.class_index
         means = np.empty((len(class_index.counts), rows.shape[1]))
-        axes = np.zeros((config.m_pca, *means.shape))
+        axes = np.zeros((config["m_pca"], *means.shape))
         for person in range(len(means)):
             table = DataMatrix(rows[class_index.person == person])
             means[person] = table.rows.mean(axis=0)
-            loadings = table.pca().loadings[: config.m_pca]
+            loadings = table.pca().loadings[: config["m_pca"]]
             axes[: len(loadings), person] = table.over_features(loadings)
         return Fit(PersonalSubspaces(means, axes))
 
-    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Matcher:
-        return PersonalSubspaces(arrays["means"], arrays["axes"])
+    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Fit:
+        return Fit(PersonalSubspaces(arrays["means"], arrays["axes"]))
 
     def operations(self, config: Configuration, limits: Limits) -> float:
         return 3e6 * limits.people + self.model_size(config, limits) * (limits.images / 2.0 + 100)

@@ -1,48 +1,57 @@
-"""Methods that project onto a subspace and ask the nearest neighbours."""
+"""Eigenfaces and the discriminants: linear projections, followed by nearest neighbours."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
 
-from facecore.arrays import Array, Floats
+from facecore.arrays import Floats
+from facecore.axes import SHARE, Axis, Choice, Count, Switch
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
-from facecore.matching.class_index import ClassIndex
 from facecore.matching.distances import ROTATION_FREE
-from facecore.matching.fusion import FUSIONS
+from facecore.matching.fusion import CONFIDENCES, FUSIONS
 from facecore.matching.neighbors import Gallery
-from facecore.methods.base import Fit, Limits, Matcher, Method, Point, choose_components, count_components
+from facecore.methods.base import (
+    M_PCA,
+    METRIC,
+    SKIP,
+    Fit,
+    K,
+    Limits,
+    Point,
+    Projection,
+    choose_components,
+    count_components,
+)
 from facecore.subspace.blend import blend_directions
 from facecore.subspace.lda import fisher_basis, fisher_directions, shrunk_total
 from facecore.subspace.training import Decomposition, TrainingSet
 
-
-class Projection(Method):
-    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Matcher:
-        return Gallery(arrays["points"], class_index)
-
-    def _configuration(self, point: Point, limits: Limits, **axes: Any) -> Configuration:
-        k = point.get("k", 1)
-        if k > limits.images:
-            raise ImpossibleError(f"k = {k}", f"k can be at most {limits.images}, the number of training images")
-        features, scale = point.get("features", "pixels"), point.get("scale", "none")
-        return Configuration(point["method"], features, scale, k=k, metric=point.get("metric", "euclidean"), **axes)
+M_LDA = Axis("m_lda", Count(1), meaning="how many discriminant directions are kept")
+SHRINKAGE = Axis("shrinkage", SHARE, 0.0, "how far the within-class scatter is shrunk towards the identity")
+LDA_SHRINKAGE = replace(SHRINKAGE, default=0.1, always_named=True)
+BLEND = Axis("blend", SHARE, 0.5, "the mix of PCA's aim (0) and LDA's (1)", always_named=True)
+MEMBERS = Axis("members", Count(1, 100_000), 1, "how many models the ensemble has")
+RANDOMNESS = Axis("randomness", SHARE, 0.0, "the share of a member's components that is drawn at random")
+BAGGING = Axis("bagging", Switch(), False, "whether each member is fitted on resampled images")
+FUSION = Axis(
+    "fusion", Choice(FUSIONS), "majority", "how the members' answers are combined", conditional=True, always_named=True
+)
+CONFIDENCE = Axis("confidence", Choice(CONFIDENCES), "distance", "what a member's scores come from", conditional=True)
 
 
 class Eigenfaces(Projection):
-    axes = ("m_pca", "skip", "k", "metric")
+    """The principal components themselves."""
+
+    axes = (replace(M_PCA, default="all", always_named=True), SKIP, K, METRIC)
     size_axis = "m_pca"
 
-    def resolve(self, point: Point, limits: Limits) -> Configuration:
-        m_pca, skip = point.get("m_pca", "all"), point.get("skip", 0)
-        count_components(m_pca, skip, limits.rank)
-        return self._configuration(point, limits, m_pca=m_pca, skip=skip)
+    def resolve(self, point: Point, limits: Limits) -> Point:
+        count_components(point["m_pca"], point["skip"], limits.rank)
+        return super().resolve(point, limits)
 
     def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
         chosen = choose_components(training, pca().components.rank, config, member)
         return Fit(Gallery(pca().coordinates.take(chosen)[0], training.class_index), chosen)
-
-    def operations(self, config: Configuration, limits: Limits) -> float:
-        return 0.0
 
 
 class Discriminant(Projection):
@@ -50,37 +59,8 @@ class Discriminant(Projection):
 
     size_axis = "m_lda"
 
-    def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
-        decomposition = pca()
-        rank = decomposition.components.rank
-        chosen = choose_components(training, rank, config, member)
-        assert config.m_lda is not None
-        if not config.bagging:
-            _check_directions(config.m_lda, len(chosen), len(training.class_index.counts))
-        total, between = decomposition.components.eigenvalues[chosen], decomposition.between.take(chosen)[0]
-        directions = self._directions(total, between, config, training)
-        points = directions @ decomposition.coordinates.take(chosen)[0]
-        return Fit(Gallery(points, training.class_index), chosen, directions)
-
-    def operations(self, config: Configuration, limits: Limits) -> float:
-        components = config.m_pca if isinstance(config.m_pca, int) else limits.rank
-        side = min(components, limits.people)
-        return 15.0 * side**3 + 2.0 * components * side * (limits.people + limits.images) + 4e6
-
-    def _directions(self, total: Floats, between: Floats, config: Configuration, training: TrainingSet) -> Floats:
-        shrinkage = config.shrinkage or 0.0
-        dimensions = len(total) if config.m_pca else training.table.shape[1]
-        shrunk = shrunk_total(total, between, shrinkage, dimensions)
-        takes_all = config.m_lda == between.shape[1] - 1 <= len(total)
-        ignores_rotation = config.is_ensemble and config.metric in ROTATION_FREE
-        if takes_all and ignores_rotation and (basis := fisher_basis(shrunk, between, shrinkage)) is not None:
-            return basis
-        return fisher_directions(shrunk, between, shrinkage, config.m_lda or 0)
-
-    def _subspace(self, point: Point, limits: Limits) -> dict[str, Any]:
-        """m_pca, skip, m_lda and shrinkage."""
-        skip, shrinkage = point.get("skip", 0), point.get("shrinkage", 0.0)
-        within_rank = limits.images - limits.people
+    def resolve(self, point: Point, limits: Limits) -> Point:
+        skip, within_rank = point.get("skip", 0), limits.images - limits.people
         if within_rank < 1:
             raise ImpossibleError(
                 f"{limits.images} training samples of {limits.people} people",
@@ -88,7 +68,7 @@ class Discriminant(Projection):
             )
         m_pca = point.get("m_pca") or self._default_cut(point, limits)
         count = count_components(m_pca, skip, limits.rank)
-        if count > within_rank and not shrinkage:
+        if count > within_rank and not point["shrinkage"]:
             raise ImpossibleError(
                 f"m_pca = {m_pca}",
                 f"without shrinkage m_pca can be at most {within_rank} (training images − people), "
@@ -96,7 +76,33 @@ class Discriminant(Projection):
             )
         m_lda = point.get("m_lda") or min(limits.people - 1, count)
         _check_directions(m_lda, count, limits.people)
-        return {"m_pca": m_pca, "skip": skip, "m_lda": m_lda, "shrinkage": shrinkage}
+        return super().resolve({**point, "m_pca": m_pca, "m_lda": m_lda}, limits)
+
+    def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
+        decomposition = pca()
+        rank = decomposition.components.rank
+        chosen = choose_components(training, rank, config, member)
+        if not config.get("bagging"):
+            _check_directions(config["m_lda"], len(chosen), len(training.class_index.counts))
+        total, between = decomposition.components.eigenvalues[chosen], decomposition.between.take(chosen)[0]
+        directions = self._directions(total, between, config, training)
+        points = directions @ decomposition.coordinates.take(chosen)[0]
+        return Fit(Gallery(points, training.class_index), chosen, directions)
+
+    def operations(self, config: Configuration, limits: Limits) -> float:
+        components = self.inputs(config, limits)
+        side = min(components, limits.people)
+        return 15.0 * side**3 + 2.0 * components * side * (limits.people + limits.images) + 4e6
+
+    def _directions(self, total: Floats, between: Floats, config: Configuration, training: TrainingSet) -> Floats:
+        shrinkage = config["shrinkage"]
+        dimensions = len(total) if "m_pca" in config else training.table.shape[1]
+        shrunk = shrunk_total(total, between, shrinkage, dimensions)
+        takes_all = config["m_lda"] == between.shape[1] - 1 <= len(total)
+        ignores_rotation = config.is_ensemble and config["metric"] in ROTATION_FREE
+        if takes_all and ignores_rotation and (basis := fisher_basis(shrunk, between, shrinkage)) is not None:
+            return basis
+        return fisher_directions(shrunk, between, shrinkage, config["m_lda"])
 
     def _default_cut(self, point: Point, limits: Limits) -> int | str:
         """Near N − c the within-class scatter is barely invertible and accuracy collapses: keep a third."""
@@ -104,53 +110,46 @@ class Discriminant(Projection):
         cut = min(max(limits.people - 1, within_rank // 3), within_rank)
         if point.get("randomness"):
             return max(1, min(cut, 2 * available // 3 + 1, available))
-        return "all" if point.get("shrinkage") or available <= cut else cut
+        return "all" if point["shrinkage"] or available <= cut else cut
 
 
 class Fisherfaces(Discriminant):
-    axes = (
-        *("m_pca", "skip", "m_lda", "shrinkage", "k", "metric"),
-        *("members", "randomness", "bagging", "fusion", "confidence"),
-    )
+    """LDA on principal components, alone or as an ensemble."""
 
-    def resolve(self, point: Point, limits: Limits) -> Configuration:
-        axes = self._subspace(point, limits)
-        axes["members"] = point.get("members", 1)
-        axes["randomness"] = point.get("randomness", 0.0)
-        axes["bagging"] = point.get("bagging", False)
-        if axes["members"] > 1 or axes["randomness"] or axes["bagging"]:
-            axes["fusion"] = point.get("fusion", "majority")
-            if FUSIONS[axes["fusion"]].reads_confidence:
-                axes["confidence"] = point.get("confidence", "distance")
-        return self._configuration(point, limits, **axes)
+    axes = (M_PCA, SKIP, M_LDA, SHRINKAGE, K, METRIC, MEMBERS, RANDOMNESS, BAGGING, FUSION, CONFIDENCE)
+
+    def resolve(self, point: Point, limits: Limits) -> Point:
+        resolved = dict(super().resolve(point, limits))
+        is_ensemble = point["members"] > 1 or point["randomness"] or point["bagging"]
+        if not is_ensemble:
+            del resolved["fusion"]
+        if not (is_ensemble and FUSIONS[point["fusion"]].reads_confidence):
+            del resolved["confidence"]
+        return resolved
 
 
 class Lda(Discriminant):
     """LDA on all D features. Its directions lie in the span of the training images, so it is solved there."""
 
-    axes = ("m_lda", "shrinkage", "k", "metric")
+    axes = (M_LDA, LDA_SHRINKAGE, K, METRIC)
 
-    def resolve(self, point: Point, limits: Limits) -> Configuration:
-        shrinkage = point.get("shrinkage", 0.1)
-        if not shrinkage and limits.rank > limits.images - limits.people:
+    def resolve(self, point: Point, limits: Limits) -> Point:
+        if not point["shrinkage"] and limits.rank > limits.images - limits.people:
             raise ImpossibleError("shrinkage = 0", "lda needs shrinkage above 0: the within-class scatter is singular")
-        axes = self._subspace({"m_pca": "all", "m_lda": point.get("m_lda"), "shrinkage": shrinkage}, limits)
-        return self._configuration(point, limits, m_lda=axes["m_lda"], shrinkage=shrinkage)
+        return super().resolve({**point, "m_pca": "all"}, limits)
 
 
 class Blend(Discriminant):
-    axes = ("m_pca", "skip", "m_lda", "shrinkage", "blend", "k", "metric")
+    """Orthogonal directions between PCA's and LDA's."""
 
-    def resolve(self, point: Point, limits: Limits) -> Configuration:
-        subspace = self._subspace({axis: point[axis] for axis in self.axes if axis in point}, limits)
-        return self._configuration(point, limits, blend=point.get("blend", 0.5), **subspace)
+    axes = (M_PCA, SKIP, M_LDA, SHRINKAGE, BLEND, K, METRIC)
 
     def operations(self, config: Configuration, limits: Limits) -> float:
-        components = config.m_pca if isinstance(config.m_pca, int) else limits.rank
-        return (config.m_lda or 1) * (1e8 + 10.0 * components**3 + 2000.0 * components * limits.people)
+        components = self.inputs(config, limits)
+        return float(config["m_lda"]) * (1e8 + 10.0 * components**3 + 2000.0 * components * limits.people)
 
     def _directions(self, total: Floats, between: Floats, config: Configuration, training: TrainingSet) -> Floats:
-        return blend_directions(total, between, config.shrinkage or 0.0, config.blend or 0.0, config.m_lda or 0)
+        return blend_directions(total, between, config["shrinkage"], config["blend"], config["m_lda"])
 
 
 def _check_directions(m_lda: int, components: int, people: int) -> None:

@@ -1,33 +1,61 @@
-"""Any scikit-learn classifier, named as package.module:Class, on the shared PCA projection."""
+"""The user's own class as a method: a classifier if it has `predict`, and otherwise a projection."""
 
-import importlib
-import inspect
-import json
-import sys
+import copy
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from time import perf_counter
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
-from facecore.configuration import Configuration
-from facecore.errors import InputError, nearest_name
+from facecore.axes import Axis, Count
+from facecore.configuration import METHOD_PREFIX, Configuration
+from facecore.errors import ImpossibleError, InputError
 from facecore.matching.class_index import ClassIndex
 from facecore.matching.fusion import MemberScores
-from facecore.methods.base import Fit, Limits, Matcher, Method, Point, choose_components, count_components
+from facecore.matching.neighbors import Gallery
+from facecore.methods.base import (
+    DIMS,
+    M_PCA,
+    METRIC,
+    SKIP,
+    Fit,
+    K,
+    Limits,
+    Method,
+    Point,
+    Projection,
+    choose_components,
+    count_components,
+)
 from facecore.subspace.training import Decomposition, TrainingSet
+from facecore.user_code import UserCode, off_standard_output
+from facecore.user_code.fitted import load_fitted, save_fitted
+from facecore.user_code.parameters import parameter_axes
 
-_SHARED_AXES = ("method", "split_seed", "features", "scale", "m_pca", "skip")
+_M_PCA = replace(M_PCA, domain=Count(1, words=("all", "none")), default="all", always_named=True)
+_SKIP = replace(SKIP, conditional=True)
+
+
+def user_method(code: UserCode) -> Method:
+    """The method that wraps this class, or this estimator."""
+    if hasattr(code.value, "fit") and hasattr(code.value, "predict"):
+        return UserClassifier(code)
+    if hasattr(code.value, "fit") and hasattr(code.value, "transform"):
+        return UserProjection(code)
+    raise InputError(
+        f"method = {code.name!r} is no classifier and no projection. Name a class with fit, and predict or transform."
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class FittedClassifier:
+    """A user's classifier as a `Matcher`."""
+
     classifier: Any
     people: int
+    code: UserCode
 
     def predict_path(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
         started = perf_counter()
@@ -39,80 +67,144 @@ class FittedClassifier:
         choice = self._predict(queries)
         confidence = np.eye(self.people)[choice]
         if hasattr(self.classifier, "predict_proba"):
-            confidence = self.classifier.predict_proba(queries.T)
+            confidence = _call(self.classifier.predict_proba, queries)
         elif hasattr(self.classifier, "decision_function"):
-            margins = self.classifier.decision_function(queries.T)
+            margins = _call(self.classifier.decision_function, queries)
             margins = np.c_[-margins, margins] if margins.ndim == 1 else margins
             if margins.shape == confidence.shape:  # one-against-one margins are not per person
                 confidence = softmax(margins, axis=1)
         return MemberScores(choice, choice[None], confidence.T)
 
     def arrays(self) -> dict[str, Array]:
-        import skops.io
-
-        return {"classifier": np.frombuffer(skops.io.dumps(self.classifier), np.uint8)}
+        return save_fitted(self.classifier, self.code)
 
     def _predict(self, queries: Floats) -> Integers:
-        choice = np.asarray(self.classifier.predict(queries.T.copy()))
+        choice = _call(self.classifier.predict, queries)
         if choice.shape != (queries.shape[1],) or not np.isin(choice, np.arange(self.people)).all():
             raise ValueError(f"{type(self.classifier).__name__}.predict must give a training label for each row")
         return choice.astype(np.intp)
 
 
-def home_folder(module: ModuleType) -> str | None:
-    """The folder that a top-level module was imported from, unless it is an installed one."""
-    place = next(iter(vars(module).get("__path__", ())), None) or vars(module).get("__file__")
-    return (
-        str(Path(place).parent) if place and not {"site-packages", "dist-packages"} & set(Path(place).parts) else None
-    )
+@dataclass(frozen=True, eq=False)
+class FittedProjection:
+    """A user's projection as a `Transform` that keeps its first `dims` columns."""
+
+    projection: Any
+    dims: int
+    code: UserCode
+
+    def apply(self, points: Floats) -> Floats:
+        found = _columns(self.projection, _call(self.projection.transform, points), points.shape[1])
+        if len(found) < self.dims:
+            raise ValueError(f"{type(self.projection).__name__}.transform must give every row as many columns")
+        return found[: self.dims]
+
+    def arrays(self) -> dict[str, Array]:
+        return save_fitted(self.projection, self.code)
 
 
-class UserClassifier(Method):
-    def __init__(self, name: str) -> None:
-        self.module, _, class_name = name.partition(":")
-        try:
-            module = importlib.import_module(self.module)
-        except Exception as error:
-            raise InputError(
-                f"method = {name!r}: importing {self.module} failed ({type(error).__name__}: {error}). "
-                "Install it, or put its file beside the spec."
-            ) from error
-        if not hasattr(module, class_name):
-            classes = [key for key, value in vars(module).items() if isinstance(value, type)]
-            raise InputError(f"method = {name!r}: there is no such class. {nearest_name(class_name, classes)}")
-        self._class = getattr(module, class_name)
-        self.folder = home_folder(sys.modules[self.module.partition(".")[0]])
-        if not all(hasattr(self._class, part) for part in ("fit", "predict")):
-            raise InputError(f"method = {name!r} is no classifier. Name a class with fit and predict.")
-        arguments = inspect.signature(self._class).parameters.values()
-        self._parameters = [own.name for own in arguments if own.kind not in (own.VAR_KEYWORD, own.VAR_POSITIONAL)]
-        self.own_axes = tuple(axis for axis in self._parameters if axis not in _SHARED_AXES)
-        self.axes = ("m_pca", "skip", *self.own_axes)
+class _UserMethod(Method):
+    def __init__(self, code: UserCode, *matching: Axis) -> None:
+        self.code = code
+        self._parameters = parameter_axes(code.value, METHOD_PREFIX)
+        self.axes = (_M_PCA, _SKIP, *matching, *self._parameters)
 
-    def resolve(self, point: Point, limits: Limits) -> Configuration:
-        m_pca, skip = point.get("m_pca", "all"), point.get("skip", 0)
-        count_components(m_pca, skip, limits.rank)
-        own = json.dumps({axis: point[axis] for axis in self.own_axes if axis in point}, sort_keys=True)
-        features, scale = point.get("features", "pixels"), point.get("scale", "none")
-        return Configuration(point["method"], features, scale, m_pca, skip, own=own)
+    def uses_pca(self, config: Configuration) -> bool:
+        return bool(config["m_pca"] != "none")
 
-    def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
-        chosen = choose_components(training, pca().components.rank, config, member)
-        seeded = {"random_state": training.seed} if "random_state" in self._parameters else {}
-        classifier = self._class(**(seeded | config.own_params))
-        # A copy, because the coordinates are shared and a classifier may write to its input.
-        classifier.fit(pca().coordinates.take(chosen)[0].T.copy(), training.class_index.person.astype(np.intp))
-        return Fit(FittedClassifier(classifier, len(training.class_index.counts)), chosen)
-
-    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Matcher:
-        import skops.io
-
-        stored = arrays["classifier"].tobytes()
-        packages = {"sklearn", "numpy", "scipy", self.module.partition(".")[0]}
-        types = skops.io.get_untrusted_types(data=stored)
-        if foreign := [name for name in types if name.partition(".")[0] not in packages]:
-            raise InputError(f"The saved classifier holds {', '.join(foreign)}, from outside {self.module}.")
-        return FittedClassifier(skops.io.loads(stored, trusted=types), len(class_index.counts))
+    def resolve(self, point: Point, limits: Limits) -> Point:
+        if point["m_pca"] == "none":
+            point = {axis: value for axis, value in point.items() if axis != "skip"}
+        else:
+            count_components(point["m_pca"], point["skip"], limits.rank)
+        return super().resolve(point, limits)
 
     def operations(self, config: Configuration, limits: Limits) -> float:
-        return 4e8 + 20.0 * limits.images**2 * self.size(config, limits)
+        return 4e8 + 20.0 * limits.images**2 * min(self.inputs(config, limits), limits.images)
+
+    def _inputs(
+        self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration
+    ) -> tuple[Integers | None, Floats]:
+        """The components that it reads, and the training images as columns."""
+        if not self.uses_pca(config):
+            return None, training.table.rows.T
+        chosen = choose_components(training, pca().components.rank, config, member=0)
+        return chosen, pca().coordinates.take(chosen)[0]
+
+    def _new(self, config: Configuration, seed: int) -> Any:
+        """An unset `random_state` is the split seed."""
+        piece, arguments = self.code.value, copy.deepcopy(config.arguments(METHOD_PREFIX))
+        settings = {} if isinstance(piece, type) or not hasattr(piece, "get_params") else piece.get_params()
+        for name in (axis.name.removeprefix(METHOD_PREFIX) for axis in self._parameters):
+            if name.rpartition("__")[2] == "random_state" and arguments.get(name, settings.get(name)) is None:
+                arguments[name] = seed
+        with off_standard_output():
+            if isinstance(piece, type):
+                return piece(**arguments)
+            fresh = copy.deepcopy(piece)
+            if settings:
+                fresh.set_params(**arguments)
+            return fresh
+
+
+class UserClassifier(_UserMethod):
+    """A class with `fit(X, y)` and `predict(X)`."""
+
+    def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
+        chosen, points = self._inputs(training, pca, config)
+        classifier = self._new(config, training.seed)
+        _call(classifier.fit, points, training.class_index.person.astype(np.intp), returns=False)
+        return Fit(FittedClassifier(classifier, len(training.class_index.counts), self.code), chosen)
+
+    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Fit:
+        return Fit(FittedClassifier(load_fitted(arrays, self.code), len(class_index.counts), self.code))
+
+
+class UserProjection(_UserMethod, Projection):
+    """A class with `fit(X, y)` and `transform(X)`. One fit serves every `dims`, `k` and `metric`."""
+
+    size_axis = "dims"
+
+    def __init__(self, code: UserCode) -> None:
+        super().__init__(code, DIMS, K, METRIC)
+
+    def shared_size(self, largest: int | str) -> int | str:
+        return "all"
+
+    def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
+        chosen, points = self._inputs(training, pca, config)
+        projection, labels = self._new(config, training.seed), training.class_index.person.astype(np.intp)
+        if hasattr(projection, "fit_transform"):
+            rows = _call(projection.fit_transform, points, labels)
+        else:
+            _call(projection.fit, points, labels, returns=False)
+            rows = _call(projection.transform, points)
+        gallery = _columns(projection, rows, len(labels))
+        dims = len(gallery) if config["dims"] == "all" else config["dims"]
+        if dims > len(gallery):
+            raise ImpossibleError(f"dims = {dims}", f"dims can be at most {len(gallery)}, as the method gives no more")
+        transform = FittedProjection(projection, dims, self.code)
+        return Fit(Gallery(gallery[:dims], training.class_index), chosen, transform=transform)
+
+    def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Fit:
+        transform = FittedProjection(load_fitted(arrays, self.code), len(arrays["points"]), self.code)
+        return Fit(Gallery(arrays["points"], class_index), transform=transform)
+
+
+def _call(function: Callable[..., Any], points: Floats, *labels: Integers, returns: bool = True) -> Array:
+    """The user's code gets rows, and a copy: the points are shared, and it may write to its input."""
+    with off_standard_output():
+        found = function(points.T.copy(), *labels)
+    return np.asarray(found.toarray() if hasattr(found, "toarray") else found) if returns else np.empty(0)
+
+
+def _columns(projection: Any, rows: Array, images: int) -> Floats:
+    name = type(projection).__name__
+    if rows.ndim != 2 or len(rows) != images or not rows.size or rows.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name}.transform must return a row of real numbers for each image; "
+            f"for {images} images it returned {rows.dtype} values of the shape {rows.shape}"
+        )
+    if not np.isfinite(rows).all():
+        raise ValueError(f"{name}.transform returned NaN or infinite values")
+    return np.ascontiguousarray(rows.T, np.float64)

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
 from facecore.arrays import Floats
-from facecore.axes import Choice, clean_value
-from facecore.methods.base import count_components
+from facecore.axes import Choice
+from facecore.methods.base import M_PCA, count_components
 from facecore.subspace.pca import ROUTES, DataMatrix, is_nonzero, with_fixed_signs
 from facecore.subspace.scaling import fit_scaler
 from facecore.subspace.training import Decomposition, TrainingSet
@@ -73,4 +73,4 @@ def scatter_ranks(X: ArrayLike, y: ArrayLike, m_pca: int | None = None) -> tuple
 
 
 def _count(m_pca: int | None, available: int) -> int:
-    return count_components("all" if m_pca is None else clean_value("m_pca", m_pca), 0, available)
+    return count_components("all" if m_pca is None else M_PCA.clean(m_pca), 0, available)

@@ -10,10 +10,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from facecore.arrays import Array, Floats
-from facecore.axes import clean_value
 from facecore.errors import InputError
-from facecore.methods import find_method
+from facecore.methods.base import METRIC, SKIP, K
+from facecore.methods.projection import BAGGING, BLEND, CONFIDENCE, FUSION, LDA_SHRINKAGE, SHRINKAGE
 from facecore.models.model import fit_model, training_limits
+from facecore.pipeline import SCALE, Pipeline
 from facecore.subspace.pca import with_fixed_signs
 from facecore.subspace.training import Decomposition, TrainingSet
 
@@ -31,12 +32,14 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = params.pop("random_state", 0)
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        point = {axis: clean_value(axis, value) for axis, value in params.items() if value is not None}
-        method = find_method(self._method)
-        training = TrainingSet(rows, labels, np.arange(len(rows)), point.get("scale", "none"), int(seed))
-        shared = Decomposition(training) if method.uses_pca and not point.get("bagging") else None
-        rank = shared.components.rank if shared else min(len(rows) - 1, rows.shape[1])
-        config = method.resolve(point | {"method": self._method}, training_limits(training, rank))
+        pipeline = Pipeline(self._method)
+        point = {axis: pipeline.axes[axis].clean(value) for axis, value in params.items() if value is not None}
+        training = TrainingSet(rows, labels, np.arange(len(rows)), point.get("scale", SCALE.default), int(seed))
+        bound = training_limits(training, min(len(rows) - 1, rows.shape[1]))
+        config, shared = pipeline.resolve(point, lambda _: bound), None
+        if pipeline.method.uses_pca(config) and not config.get("bagging"):
+            shared = Decomposition(training)
+            config = pipeline.resolve(point, lambda _: bound._replace(rank=shared.components.rank))
         self.model_ = fit_model(training, config, shared)
         self.mean_ = training.scaler.mean
         return self
@@ -80,10 +83,10 @@ class Eigenfaces(_Subspace):
         self,
         m_pca: int | str | None = None,
         *,
-        k: int = 1,
-        metric: str = "euclidean",
-        scale: str = "none",
-        skip: int = 0,
+        k: int = K.default,
+        metric: str = METRIC.default,
+        scale: str = SCALE.default,
+        skip: int = SKIP.default,
     ) -> None:
         _store(self, locals())
 
@@ -96,11 +99,11 @@ class Fisherfaces(_Subspace):
         m_pca: int | str | None = None,
         m_lda: int | None = None,
         *,
-        k: int = 1,
-        metric: str = "euclidean",
-        scale: str = "none",
-        skip: int = 0,
-        shrinkage: float = 0.0,
+        k: int = K.default,
+        metric: str = METRIC.default,
+        scale: str = SCALE.default,
+        skip: int = SKIP.default,
+        shrinkage: float = SHRINKAGE.default,
     ) -> None:
         _store(self, locals())
 
@@ -114,10 +117,10 @@ class LDA(_Subspace):
         self,
         m_lda: int | None = None,
         *,
-        shrinkage: float = 0.1,
-        k: int = 1,
-        metric: str = "euclidean",
-        scale: str = "none",
+        shrinkage: float = LDA_SHRINKAGE.default,
+        k: int = K.default,
+        metric: str = METRIC.default,
+        scale: str = SCALE.default,
     ) -> None:
         _store(self, locals())
 
@@ -132,12 +135,12 @@ class Blend(_Subspace):
         m_pca: int | str | None = None,
         m_lda: int | None = None,
         *,
-        blend: float = 0.5,
-        k: int = 1,
-        metric: str = "euclidean",
-        scale: str = "none",
-        skip: int = 0,
-        shrinkage: float = 0.0,
+        blend: float = BLEND.default,
+        k: int = K.default,
+        metric: str = METRIC.default,
+        scale: str = SCALE.default,
+        skip: int = SKIP.default,
+        shrinkage: float = SHRINKAGE.default,
     ) -> None:
         _store(self, locals())
 
@@ -147,7 +150,7 @@ class ClassSubspace(_Classifier):
 
     _method = "class_subspace"
 
-    def __init__(self, m_pca: int | str | None = None, *, scale: str = "none") -> None:
+    def __init__(self, m_pca: int | str | None = None, *, scale: str = SCALE.default) -> None:
         _store(self, locals())
 
 
@@ -164,14 +167,14 @@ class FisherEnsemble(_Classifier):
         *,
         members: int = 30,
         randomness: float = 0.5,
-        bagging: bool = False,
-        fusion: str = "majority",
-        confidence: str = "distance",
-        k: int = 1,
-        metric: str = "euclidean",
-        scale: str = "none",
-        skip: int = 0,
-        shrinkage: float = 0.0,
+        bagging: bool = BAGGING.default,
+        fusion: str = FUSION.default,
+        confidence: str = CONFIDENCE.default,
+        k: int = K.default,
+        metric: str = METRIC.default,
+        scale: str = SCALE.default,
+        skip: int = SKIP.default,
+        shrinkage: float = SHRINKAGE.default,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         _store(self, locals())

@@ -12,24 +12,29 @@ from facecore.configuration import Configuration
 from facecore.matching.class_index import ClassIndex
 from facecore.matching.fusion import Committee, Rule
 from facecore.matching.neighbors import Gallery
-from facecore.methods import Limits, find_method
-from facecore.methods.base import Matcher
+from facecore.methods import Limits, method_of
+from facecore.methods.base import METRIC, K, Matcher, Transform
 from facecore.subspace.scaling import Scaler
 from facecore.subspace.training import Decomposition, TrainingSet
 
 
 class Member(NamedTuple):
-    """Its points are matrix · inputs − offset; an empty matrix passes the inputs through."""
+    """Its points are transform(matrix · inputs − offset); an empty matrix passes the inputs through."""
 
     matrix: Floats
     offset: Floats
     matcher: Matcher
+    transform: Transform | None
 
     def points(self, inputs: Floats) -> Floats:
-        return self.matrix @ inputs - self.offset[:, None] if self.matrix.size else inputs
+        """The images (d, n) in this member's space."""
+        points = self.matrix @ inputs - self.offset[:, None] if self.matrix.size else inputs
+        return points if self.transform is None else self.transform.apply(points)
 
 
 class Identification(NamedTuple):
+    """What a model makes of n images."""
+
     labels: Integers  # (n,)
     confidence: Floats  # (n,) of that label, from 0 to 1
     ranking: Integers  # (n, people): all labels, from the likeliest down
@@ -38,6 +43,8 @@ class Identification(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """It maps rows of features to labels."""
+
     config: Configuration
     scaler: Scaler
     basis: Floats  # if not empty, inputs are products with these rows: smaller for a large ensemble
@@ -68,19 +75,21 @@ class Model:
         arrays |= {"labels": self.labels, "images": self.images}
         for number, member in enumerate(self.members):
             named = {"matrix": member.matrix, "offset": member.offset} | member.matcher.arrays()
+            named |= member.transform.arrays() if member.transform else {}
             arrays |= {f"{number}.{name}": array for name, array in named.items()}
         return arrays
 
     @classmethod
     def from_arrays(cls, config: Configuration, arrays: Mapping[str, Array]) -> "Model":
-        class_index, method = ClassIndex(arrays["counts"]), find_method(config.method)
+        class_index, method = ClassIndex(arrays["counts"]), method_of(config)
         by_member: dict[str, dict[str, Array]] = {}
         for key, array in arrays.items():
             number, _, name = key.rpartition(".")
             by_member.setdefault(number, {})[name] = array
         members = [
-            Member(named["matrix"], named["offset"], method.restore(named, class_index))
-            for named in (by_member[str(number)] for number in range(config.members or 1))
+            Member(named["matrix"], named["offset"], fit.matcher, fit.transform)
+            for named in (by_member[str(number)] for number in range(config.get("members", 1)))
+            for fit in [method.restore(named, class_index)]
         ]
         scaler = Scaler(config.scale, arrays["mean"], arrays["weight"])
         reference = Gallery(arrays["reference"], class_index)
@@ -88,11 +97,11 @@ class Model:
 
     @property
     def _rule(self) -> Rule:
-        return self.config.fusion or "majority", self.config.confidence
+        return self.config.get("fusion", "majority"), self.config.get("confidence")
 
     @property
     def _metric(self) -> str:
-        return self.config.metric or "euclidean"
+        return str(self.config.get("metric", METRIC.default))
 
     def _inputs(self, X: Array) -> Floats:
         scaled = self.scaler.apply(X).T
@@ -102,7 +111,9 @@ class Model:
         committee = Committee([self._rule])
         for member in self.members:
             points = member.points(inputs)
-            committee.add(member.matcher.member_scores(points, len(points), self.config.k or 1, self._metric))
+            committee.add(
+                member.matcher.member_scores(points, len(points), self.config.get("k", K.default), self._metric)
+            )
         return committee
 
 
@@ -113,11 +124,11 @@ def training_limits(training: TrainingSet, rank: int) -> Limits:
 
 def fit_model(training: TrainingSet, config: Configuration, shared: Decomposition | None = None) -> Model:
     """`shared` is the training set's own PCA, if the caller has made it."""
-    method, table = find_method(config.method), training.table
+    method, table = method_of(config), training.table
     whole = cache(lambda: shared or Decomposition(training))
     members = []
-    for number in range(config.members or 1):
-        pca = cache(partial(Decomposition, training, number)) if config.bagging else whole
+    for number in range(config.get("members", 1)):
+        pca = cache(partial(Decomposition, training, number)) if config.get("bagging") else whole
         fit = method.fit(training, pca, config, number)
         matrix, offset = np.empty((0, 0)), np.empty(0)
         if fit.components is not None:
@@ -126,15 +137,15 @@ def fit_model(training: TrainingSet, config: Configuration, shared: Decompositio
             if fit.directions is not None:
                 matrix, offset = fit.directions @ matrix, fit.directions @ offset
             matrix = table.over_inputs(components, matrix)
-        members.append(Member(matrix, offset, fit.matcher))
+        members.append(Member(matrix, offset, fit.matcher, fit.transform))
     first = members[0]
-    if isinstance(first.matcher, Gallery) and not config.bagging:
+    if isinstance(first.matcher, Gallery) and not config.get("bagging"):
         reference = first.matcher
     else:
-        by_gram = table.by_gram and method.uses_pca
+        by_gram = table.by_gram and method.uses_pca(config)
         reference = Gallery(first.points(table.gram if by_gram else table.rows.T), training.class_index)
     keeps_basis = table.by_gram and len(members) * len(first.matrix) > len(table.rows)
-    if method.uses_pca and not keeps_basis:
+    if method.uses_pca(config) and not keeps_basis:
         members = [member._replace(matrix=table.over_features(member.matrix)) for member in members]
     basis = table.rows if keeps_basis else np.empty((0, 0))
     return Model(config, training.scaler, basis, members, reference, training.labels, training.images)

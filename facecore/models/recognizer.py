@@ -1,5 +1,6 @@
 """A model with its feature step and its people's names, as saved to disk."""
 
+import io
 import json
 import zipfile
 from dataclasses import dataclass
@@ -8,19 +9,24 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from facecore import format1
 from facecore.arrays import Array, Floats
-from facecore.configuration import Configuration
+from facecore.configuration import CodeDigests, Configuration
 from facecore.data import Dataset
 from facecore.errors import InputError
-from facecore.features import extract_features
+from facecore.features import FeatureKey
 from facecore.models.model import Model, fit_model
+from facecore.pipeline import code_of, with_new_axes
 from facecore.subspace.training import TrainingSet
+from facecore.user_code import UNRECORDED, UserCode, register
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 UNKNOWN = "unknown"
 
 
 class Identities(NamedTuple):
+    """What `Recognizer.identify` gives, with an entry for each image."""
+
     person: Array  # text; "unknown" where the confidence is below the threshold
     confidence: Floats
     nearest: Array  # the name of the likeliest person's nearest training image
@@ -28,6 +34,8 @@ class Identities(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Recognizer:
+    """A fitted model that names the people in new images. Get one from `result.model` or `Recognizer.open`."""
+
     model: Model
     people: Array
     sources: Array
@@ -39,7 +47,7 @@ class Recognizer:
     def fit(cls, faces: Dataset, config: Configuration, features: Array | None = None) -> "Recognizer":
         """Fit on every image. Pass `features` if they are already computed."""
         if features is None:
-            features = extract_features(config.features, faces.values, faces.image_shape)
+            features = FeatureKey.of(config).extract(faces.values, faces.image_shape)
         training = TrainingSet(features, faces.codes, np.arange(len(features)), config.scale, seed=0)
         n_values, peak = faces.values.shape[1], float(faces.values.max())
         return cls(fit_model(training, config), faces.people, faces.sources, faces.image_shape, n_values, peak)
@@ -52,31 +60,37 @@ class Recognizer:
             raise InputError(f"The images have the shape {images.shape}. Give them as {expected}.".replace("'", ""))
         if not np.isfinite(images).all():
             raise InputError("The images hold NaN or infinite values. Remove or replace those.")
-        rows = extract_features(self.model.config.features, images.reshape(len(images), -1), self.image_shape)
+        rows = FeatureKey.of(self.model.config).extract(images.reshape(len(images), -1), self.image_shape)
         prediction = self.model.identify(rows)
         person = np.where(prediction.confidence < threshold, UNKNOWN, self.people[prediction.labels].astype(str))
         return Identities(person, prediction.confidence, self.sources[prediction.closest])
 
     def save(self, file: BinaryIO | Path) -> None:
-        header = {
-            "format": FORMAT_VERSION,
-            "params": self.model.config._asdict(),
-            "image_shape": self.image_shape,
-        }
-        header |= {"n_values": self.n_values, "peak": self.peak}
-        named = {"header": np.array(json.dumps(header)), "people": self.people, "sources": self.sources}
-        np.savez(file, allow_pickle=False, **named, **self.model.arrays())
+        """Write an .npz file that needs no other: it holds a copy of any code of the user's."""
+        config = self.model.config
+        code = [piece.to_json() for piece in code_of(config) if piece.digest != UNRECORDED]
+        header = {"format": FORMAT_VERSION, "params": dict(config), "digests": config.code, "code": code}
+        header |= {"image_shape": self.image_shape, "n_values": self.n_values, "peak": self.peak}
+        named = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+        np.savez(file, allow_pickle=False, people=self.people, sources=self.sources, **named, **self.model.arrays())
 
     @classmethod
-    def open(cls, path: Path | str) -> "Recognizer":
+    def open(cls, source: Path | str | bytes) -> "Recognizer":
+        """Read a model from its file, or from that file's bytes. This runs any code of the user's that it holds."""
+        name = "The model" if isinstance(source, bytes) else source
         try:
-            with np.load(path) as stored:
+            with np.load(io.BytesIO(source) if isinstance(source, bytes) else source) as stored:
                 arrays = dict(stored)
-            header = json.loads(arrays["header"].item())
-        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path} is no readable model ({error}). Run the sweep again to save one.") from error
+            header = json.loads(arrays["header"].tobytes() if arrays["header"].ndim else arrays["header"].item())
+        except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+            raise InputError(f"{name} is no readable model ({error}). Run the sweep again to save one.") from error
         if header["format"] > FORMAT_VERSION:
-            raise InputError(f"{path} has model format {header['format']}. Upgrade facesweep to open it.")
-        model = Model.from_arrays(Configuration(**header["params"]), arrays)
+            raise InputError(f"{name} has model format {header['format']}. Upgrade facesweep to open it.")
+        if header["format"] == 1:
+            header = format1.model_header(header)
+        for code in header["code"]:
+            register(UserCode.from_json(code))
+        config = with_new_axes(Configuration.of(header["params"], CodeDigests(*header["digests"])))
         shape = tuple(header["image_shape"]) if header["image_shape"] else None
+        model = Model.from_arrays(config, arrays)
         return cls(model, arrays["people"], arrays["sources"], shape, header["n_values"], header["peak"])

@@ -1,12 +1,13 @@
 """The `facesweep` command."""
 
+import ctypes
 import errno
 import gc
-import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from facecore.errors import InputError
@@ -21,16 +22,16 @@ def _stop(number: int, frame: object) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
     arguments = parse_arguments(argv)
     gc.set_threshold(100_000)  # imports and large grids make many objects and hardly any garbage
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no reason to fail
     handlers = {number: signal.signal(number, _stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         # Each command's module is imported only when it is asked for, which keeps the others quick.
         module, function = arguments.handler
-        status: int = getattr(import_module(f"sweeps.cli.{module}"), function)(arguments)
-        sys.stdout.flush()
+        with _reserved_standard_output():
+            status: int = getattr(import_module(f"sweeps.cli.{module}"), function)(arguments)
+            sys.stdout.flush()
         return status
     except InputError as error:
         return _fail(str(error), 2)
@@ -50,6 +51,28 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def _reserved_standard_output() -> Iterator[None]:
+    """Keep it for our tables. What compiled code or a child process prints goes to standard error instead."""
+    original = sys.__stdout__
+    if original is None or original is not sys.stdout:
+        yield
+        return
+    descriptor = original.fileno()
+    # A name that the terminal cannot show is no reason to fail.
+    sys.stdout = ours = os.fdopen(os.dup(descriptor), "w", encoding=original.encoding, errors="backslashreplace")
+    os.dup2(sys.stderr.fileno(), descriptor)
+    try:
+        yield
+    finally:
+        ctypes.CDLL(None).fflush(None)  # or C's buffer would be emptied into the real one at exit
+        original.flush()
+        os.dup2(ours.fileno(), descriptor)
+        sys.stdout = original
+        with suppress(BrokenPipeError):
+            ours.close()
 
 
 def _fail(message: str, status: int, error: BaseException | None = None) -> int:

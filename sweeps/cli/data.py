@@ -9,14 +9,13 @@ from facecore.data import read_probes
 from facecore.errors import InputError
 from facecore.evaluation.protocol import SplitProtocol
 from sweeps.cli.output import print_table
+from sweeps.cli.reading import open_result
 from sweeps.cli.running import source_and_overrides
 from sweeps.console import Console
 from sweeps.execution.sweep_data import SweepData
 from sweeps.phases.preparation import read_data
-from sweeps.result import find_modules_in, open_model
 from sweeps.spec.request import read_request
 from tracking.store.files import replacing
-from tracking.store.manifest import Manifest
 from tracking.store.workspace import Workspace, safe_name
 
 _NAMED = 60
@@ -38,7 +37,7 @@ def inspect(arguments: Namespace) -> int:
     print("People:", ", ".join(people) + (f", and {len(counts) - _NAMED:,} more" if len(counts) > _NAMED else ""))
     print(*faces.notes, f"Fingerprint: {faces.fingerprint}", sep="\n")
     protocol = SplitProtocol(faces.codes, is_test=faces.is_test, **options.protocol())
-    limits = SweepData(faces, protocol).limits("pixels")
+    limits = SweepData(faces, protocol).limits()
     print(f"Limits with {protocol.describe()} ({limits.images:,} training images):")
     unshrunk = min(limits.rank, limits.images - limits.people)
     print(f"  m_pca up to {limits.rank}; {unshrunk} for fisherfaces without shrinkage", end="; ")
@@ -60,8 +59,7 @@ def predict(arguments: Namespace) -> int:
     folder = workspace.find(words[0] if is_named else None)
     if not (paths := [Path(word).expanduser() for word in words[is_named:]]):
         raise InputError(f"No image was given. Write: {folder.command('predict')} IMAGE...")
-    find_modules_in(Manifest.open(folder.manifest).module_folders)
-    model = open_model(folder.model)
+    model = open_result(folder.name, arguments.dir).model
     rows, names = read_probes(paths, model.image_shape, model.n_values, model.peak)
     found = model.identify(rows, arguments.threshold)
     print_table(

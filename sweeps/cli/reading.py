@@ -5,22 +5,22 @@ from argparse import Namespace
 
 from sweeps.cli.output import for_the_eye, print_table, print_winner
 from sweeps.console import Console
-from sweeps.result import load
-from tracking.analysis.results import Results
+from sweeps.result import SweepResult, load
 from tracking.analysis.tables import configurations_table, trials_table
 
 _TABLE_ROWS = 20
 
 
-def _open(arguments: Namespace) -> Results:
-    found = load(arguments.name, arguments.dir).results
-    if found.manifest.state != "finished":
-        Console().warn(f"The sweep {found.folder.name!r} has not finished: these are its results so far.")
+def open_result(name: str | None, workspace: str) -> SweepResult:
+    """A stored sweep, with a warning if it has not finished."""
+    found = load(name, workspace)
+    if found.results.manifest.state != "finished":
+        Console().warn(f"The sweep {found.name!r} has not finished: these are its results so far.")
     return found
 
 
 def results(arguments: Namespace) -> int:
-    found, is_table = _open(arguments), arguments.format == "table"
+    found, is_table = open_result(arguments.name, arguments.dir).results, arguments.format == "table"
     top = _TABLE_ROWS if is_table and arguments.top is None else arguments.top
     table = trials_table(found, top) if arguments.trials else configurations_table(found, found.listed[:top])
     print_table(for_the_eye(table, found) if is_table else table, arguments.format)
@@ -32,11 +32,11 @@ def results(arguments: Namespace) -> int:
 
 
 def best(arguments: Namespace) -> int:
-    found = _open(arguments)
+    found = open_result(arguments.name, arguments.dir).results
     if arguments.format == "table":
         print_winner(found)
         return 0
-    shown = {key: value for key, value in vars(found.summary).items() if key not in ("digest", "made_ms")}
+    shown = found.summary.named()
     shown["tied"] = [found.trials.configs[row].params() for row in found.summary.tied]
     print(json.dumps(shown))
     return 0
@@ -45,7 +45,7 @@ def best(arguments: Namespace) -> int:
 def report(arguments: Namespace) -> int:
     from tracking.report.sweep import write_report
 
-    found = _open(arguments)
+    found = open_result(arguments.name, arguments.dir).results
     write_report(found)
     print(found.folder.report)
     return 0

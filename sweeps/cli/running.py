@@ -6,9 +6,10 @@ from collections import Counter
 from typing import Any
 
 from facecore.errors import InputError
+from facecore.text import counted
 from sweeps import runner
 from sweeps.cli.output import for_the_eye, print_table, print_winner
-from sweeps.console import Console, counted
+from sweeps.console import Console
 from sweeps.phases.preparation import prepare
 from sweeps.spec.request import read_request
 from tracking.analysis.results import Results

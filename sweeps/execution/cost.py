@@ -1,7 +1,7 @@
 """Rough times on one core. They size tasks and decide whether Ray is worth starting; no result depends on them."""
 
 from facecore.evaluation.paths import EnsemblePath, FitPath
-from facecore.methods import Limits, find_method
+from facecore.methods import Limits, method_of
 
 _OPERATIONS_A_SECOND = 2e10
 _CALL = 2e6  # the fixed cost of a handful of array calls
@@ -21,10 +21,14 @@ def bag_seconds(limits: Limits, tests: int) -> float:
 
 def path_seconds(path: FitPath | EnsemblePath, limits: Limits, tests: int) -> float:
     """For an ensemble, of one member."""
-    method = find_method(path.fit.method)
-    pairs, width = tests * limits.images, method.size(path.fit, limits) * (12 if path.metric == "manhattan" else 1)
+    method = method_of(path.fit)
+    method_axes = {axis.name for axis in method.axes}
+    pairs, width = (
+        tests * limits.images,
+        min(method.size(path.fit, limits), limits.images) * (12 if path.metric == "manhattan" else 1),
+    )
     if isinstance(path, EnsemblePath):
         matching = pairs * (width + 30 + 5 * path.k)
     else:
         matching = pairs * (width + len(set(path.sizes.tolist())) * (14 + 5 * min(int(path.ks.max()), 60)))
-    return (method.operations(path.fit, limits) + method.uses_pca * matching + _CALL) / _OPERATIONS_A_SECOND
+    return (method.operations(path.fit, limits) + ("k" in method_axes) * matching + _CALL) / _OPERATIONS_A_SECOND

@@ -5,16 +5,19 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
-from itertools import islice
-from typing import TYPE_CHECKING, Literal
+from itertools import groupby, islice
+from typing import TYPE_CHECKING, Any, Literal
 
 from facecore.errors import InputError
-from facecore.methods import METHODS
+from facecore.features import FeatureKey
+from facecore.user_code import UserCode
+from sweeps.execution.feature_job import FeatureJob
 from sweeps.execution.job import Job
 from sweeps.execution.resources import Needs
 from sweeps.execution.sweep_data import SweepData
-from sweeps.execution.worker import FoldKey, Outcome, Task, Worker
+from sweeps.execution.worker import Cause, FeatureTask, FoldKey, Task, Worker
 from tracking.store.batch import Batch
+from tracking.store.features import Features
 
 if TYPE_CHECKING:
     from sweeps.execution.launcher import RaySession
@@ -29,6 +32,9 @@ _MOST_CRASHES = 4
 _LOOK_AHEAD = 16
 _LONG_SECONDS = 1.5
 
+AnyJob = Job | FeatureJob
+AnyTask = Task | FeatureTask
+
 
 class Executor:
     """`workers`: None decides by the work left, 0 forbids Ray, and a number or "all" forces it."""
@@ -36,17 +42,20 @@ class Executor:
     def __init__(
         self,
         sweep_data: SweepData,
-        methods: list[str],
+        code: list[UserCode],
         needs: Needs,
         workers: int | Literal["all"] | None,
         address: str | None,
         notify: Callable[[str], None],
     ) -> None:
-        self._sweep_data, self._methods, self._needs = sweep_data, methods, needs
+        self._sweep_data, self._code, self._needs = sweep_data, code, needs
         self._workers, self._address, self._notify = workers, address, notify
         caller_has_ray = "ray" in sys.modules and sys.modules["ray"].is_initialized()
         self._is_forced = bool(workers) or (workers is None and (address is not None or caller_has_ray))
-        self._queue: deque[tuple[Job, Task]] = deque()
+        self._queue: deque[tuple[AnyJob, AnyTask]] = deque()
+        # Features are made only when their jobs are next, so that few are in memory at once.
+        self._later: deque[tuple[FeatureKey, list[Job]]] = deque()
+        self._later_tasks = 0
         self._local: Worker | None = None
         self._session: RaySession | None = None
         self._pool: Pool | None = None
@@ -54,8 +63,8 @@ class Executor:
         self._since = time.monotonic()
         self._told_of_wait = False
         self._passed_over = 0
-        self._known_fold_keys: set[FoldKey] = set()  # of the actors
-        self._left = 0.0  # expected seconds of the queue
+        self._known_fold_keys: set[FoldKey | None] = set()  # of the actors
+        self._left = 0.0  # expected seconds of the tasks that have not begun
         self._expected, self._measured = 0.3, 0.3  # of the tasks run here, starting from trust in the estimates
         self.most_actors = 0
 
@@ -74,16 +83,19 @@ class Executor:
 
         `more_to_come` is how many times this much work the caller still expects.
         """
-        self._enqueue(jobs)
+        self._later += ((key, list(group)) for key, group in groupby(jobs, lambda job: job.fold_key.features))
+        self._later_tasks += len(jobs)
+        self._left += _seconds(jobs)
         later = (self._left - sum(job.setup_seconds for job in jobs)) * more_to_come
-        while self._queue or (self._pool and self._pool.busy):
+        self._left += sum(self._sweep_data.feature_seconds(key) for key, _ in self._later)
+        while self._has_tasks() or (self._pool and self._pool.busy):
             if self._session is None and (self._is_forced or self._repays_ray(self._left + later)):
                 self._start_ray()
             helps = self._session is None or self._helps_while_ray_starts()
             if self._session is not None and self._open_pool(0 if helps else _TICK_SECONDS):
                 yield from self._serve_actors(0 if helps else _TICK_SECONDS)
                 helps = helps and self._helps_while_ray_starts()
-            yield self._run_here() if helps and self._queue else None
+            yield self._run_here() if helps and self._has_tasks() else None
 
     def release(self) -> None:
         """No more jobs will come. Ray ends in the background; `close` waits for that."""
@@ -100,13 +112,29 @@ class Executor:
         if self._session is not None:
             self._session.close()
 
-    def _enqueue(self, jobs: Sequence[Job]) -> None:
-        for job in jobs:
-            tasks = job.tasks()
-            self._queue += ((job, task) for task in tasks)
-            self._left += job.seconds * len(tasks)
+    def _has_tasks(self) -> bool:
+        """Whether a task could begin now. It moves on to the next features when the queue has run dry."""
+        if not self._queue and self._later:
+            key, jobs = self._later.popleft()
+            self._left -= self._sweep_data.feature_seconds(key)
+            if (features := self._sweep_data.features(key)) is not None:
+                self._admit(jobs, features)
+            else:
+                job = FeatureJob(key, jobs, self._sweep_data, self.width())
+                self._left += _seconds([job])
+                self._queue += ((job, task) for task in job.tasks())
+        return bool(self._queue)
 
-    def _take(self, actor: "Actor | None" = None) -> tuple[Job, Task]:
+    def _admit(self, jobs: Sequence[Job], features: Features) -> None:
+        self._later_tasks -= len(jobs)
+        self._enqueue(jobs, features)
+
+    def _enqueue(self, jobs: Sequence[Job], features: Features) -> None:
+        for job in jobs:
+            job.features = features
+            self._queue += ((job, task) for task in job.tasks())
+
+    def _take(self, actor: "Actor | None" = None) -> tuple[AnyJob, AnyTask]:
         """The first task, or one not far behind it whose fold this actor already has."""
         place, (job, task) = 0, self._queue[0]
         # A short task that no actor is prepared for must not wait: its configurations could not be logged.
@@ -129,28 +157,53 @@ class Executor:
         if self._is_forced or not self._queue or (self._pool and self._pool.ready):
             return False
         job = self._queue[0][0]
-        return job.seconds < _LONG_SECONDS and all(path.fit.method in METHODS for path in job.paths)
+        return job.seconds < _LONG_SECONDS and not job.runs_user_code
 
     def _worker_arguments(self) -> tuple[object, ...]:
-        return self._sweep_data.protocol, self._methods, self._needs.cache_bytes
+        return self._sweep_data.protocol, self._code, self._needs.cache_bytes
 
     def _run_here(self) -> Batch | None:
         if self._local is None:
-            self._local = Worker(self._sweep_data.protocol, self._methods, self._needs.cache_bytes)
+            self._local = Worker(self._sweep_data.protocol, self._code, self._needs.cache_bytes)
         job, task = self._take()
-        features = self._sweep_data.features(task.fold_key.features).rows
+        if job.is_withdrawn:
+            return None
         started = time.perf_counter()
-        outcome = self._local.run(task, features)
+        outcome = self._local.run(task, _features_of(job).rows, threads=self._needs.local_workers)
         self._expected, self._measured = self._expected + job.seconds, self._measured + time.perf_counter() - started
         return self._accept(job, task, outcome)
 
-    def _accept(self, job: Job, task: Task, outcome: Outcome) -> Batch | None:
-        if job.is_withdrawn or (batch := job.accept(task, outcome)) is None:
+    def _accept(self, job: AnyJob, task: Any, outcome: Any) -> Batch | None:
+        if job.is_withdrawn:
             return None
-        sweep_data, name = self._sweep_data, task.fold_key.features
-        images = sweep_data.limits(name).images * sweep_data.protocol.n_folds, sweep_data.test_images
-        batch.seconds[:] += [sweep_data.features(name).seconds * count for count in images]
+        if isinstance(job, FeatureJob):
+            return self._accept_features(job, task, outcome)
+        if (batch := job.accept(task, outcome)) is None:
+            return None
+        sweep_data, seconds = self._sweep_data, _features_of(job).seconds
+        images = sweep_data.limits().images * sweep_data.protocol.n_folds, sweep_data.test_images
+        batch.seconds[:] += [seconds * count for count in images]
+        job.features = None
         return batch
+
+    def _accept_features(self, job: FeatureJob, task: FeatureTask, outcome: Features | Cause) -> Batch | None:
+        if isinstance(outcome, Cause):
+            return self._give_up(job, outcome)
+        try:
+            features = job.accept(task, outcome)
+        except ValueError as error:
+            return self._give_up(job, Cause.of(error))
+        if features is not None:
+            self._sweep_data.keep(job.key, features)
+            self._admit(job.waiting, features)
+        return None
+
+    def _give_up(self, job: AnyJob, cause: Cause) -> Batch:
+        job.is_withdrawn = True
+        if isinstance(job, FeatureJob):
+            self._later_tasks -= len(job.waiting)
+            self._left -= _seconds(job.waiting)
+        return job.failure(cause.text, cause.traceback)
 
     def _start_ray(self) -> None:
         if self._session is None:
@@ -168,7 +221,7 @@ class Executor:
             from sweeps.execution.pool import Pool
 
             self._is_foreign = self._session.started.result()
-            self._pool = Pool(self._methods, self._worker_arguments(), self._needs.worker_bytes, self._is_foreign)
+            self._pool = Pool(self._code, self._worker_arguments(), self._needs.worker_bytes, self._is_foreign)
         if self._pool is None and self._address is not None and time.monotonic() - self._since > _JOIN_SECONDS:
             raise InputError(
                 f"Something listens at {self._address}, but no Ray cluster answered within {_JOIN_SECONDS:.0f} s. Give "
@@ -182,7 +235,9 @@ class Executor:
         pool = self._pool
         assert pool is not None
         is_unbounded = self._is_foreign and not isinstance(self._workers, int)
-        pool.grow(min(len(self._queue) + pool.busy, sys.maxsize if is_unbounded else self._local_actors()))
+        pool.grow(
+            min(len(self._queue) + self._later_tasks + pool.busy, sys.maxsize if is_unbounded else self._local_actors())
+        )
         self._feed(pool)
         ended = list(pool.collect(seconds))
         self._feed(pool)  # before the results are stored, so that no actor waits for the disk
@@ -202,25 +257,34 @@ class Executor:
             )
 
     def _feed(self, pool: "Pool") -> None:
-        while pool.idle and self._queue:
+        while pool.idle and self._has_tasks():
             actor = pool.idle[0]
             job, task = self._take(actor)
             if not job.is_withdrawn:
                 self._known_fold_keys.add(task.fold_key)
-                pool.submit(actor, task, self._sweep_data.features(task.fold_key.features).rows, (job, task))
+                pool.submit(actor, task, _features_of(job), (job, task))
 
-    def _recover(self, job: Job, task: Task, cause: str) -> Batch | None:
+    def _recover(self, job: AnyJob, task: AnyTask, cause: str) -> Batch | None:
         """Try again; then each path alone, so that one that kills its actor takes no other with it."""
         job.crashes += 1
         if job.is_withdrawn:
             return None
-        if job.crashes >= 2 and len(job.paths) > 1:
+        if job.crashes >= 2 and isinstance(job, Job) and len(job.paths) > 1:
             job.is_withdrawn = True
-            self._enqueue(job.one_by_one())
+            self._left += _seconds(single := job.one_by_one())
+            self._enqueue(single, _features_of(job))
         elif job.crashes >= _MOST_CRASHES:
-            job.is_withdrawn = True
-            return job.failure(f"given up after {job.crashes} tries: {cause}")
+            return self._give_up(job, Cause(f"given up after {job.crashes} tries: {cause}", ""))
         else:
             self._queue.appendleft((job, task))
             self._left += job.seconds
         return None
+
+
+def _seconds(jobs: Sequence[AnyJob]) -> float:
+    return sum(job.seconds * len(job.tasks()) for job in jobs)
+
+
+def _features_of(job: AnyJob) -> Features:
+    assert job.features is not None
+    return job.features

@@ -13,6 +13,7 @@ from facecore.evaluation.protocol import SplitProtocol
 from facecore.matching.class_index import index_classes
 from sweeps.execution.worker import FoldKey, Outcome, Task, to_batch
 from tracking.store.batch import Batch, TrialError
+from tracking.store.features import Features
 
 
 class Job:
@@ -34,8 +35,14 @@ class Job:
         self._folds: dict[int, Batch] = {}
         self._accumulators: dict[int, tuple[EnsembleAccumulator, list[range | None]]] = {}
         self._early: dict[tuple[int, range | None], Outcome] = {}
+        self.features: Features | None = None  # held from when they are ready, so that no cache can drop them
         self.crashes = 0
         self.is_withdrawn = False
+
+    @property
+    def runs_user_code(self) -> bool:
+        """Whether its tasks could crash or hang through no fault of ours."""
+        return any(path.fit.code.method is not None for path in self.paths)
 
     def tasks(self) -> list[Task]:
         fold_keys = [self.fold_key._replace(fold=fold) for fold in range(self._protocol.n_folds)]
@@ -55,9 +62,10 @@ class Job:
         seconds = self.seconds / len(self.paths)
         return [Job(self.fold_key, [path], self._protocol, seconds, self._member_ranges) for path in self.paths]
 
-    def failure(self, cause: str) -> Batch:
+    def failure(self, cause: str, traceback: str = "") -> Batch:
+        """All its trials, failed."""
         ids = [config for path in self.paths for config in path.ids.tolist()]
-        return Batch.of_problems([TrialError(config, self.fold_key.seed, False, cause) for config in ids])
+        return Batch.of_problems([TrialError(config, self.fold_key.seed, False, cause, traceback) for config in ids])
 
     @property
     def _people(self) -> int:
@@ -103,4 +111,6 @@ def _across_folds(folds: list[Batch], seed: int, people: int) -> Batch:
             add_cells([found[row] for found, row in zip(by_fold, places, strict=True)])
             for places in zip(*rows, strict=True)
         ]
-    return replace(Batch.of(ids, seed, predictions, seconds, people, cells), problems=problems)
+    return replace(
+        Batch.of(ids, seed, predictions, seconds, people, cells), problems=problems, versions=folds[0].versions
+    )

@@ -11,7 +11,8 @@ import numpy as np
 from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration
 from facecore.evaluation.paths import EnsemblePath, FitPath, find_paths
-from facecore.methods import find_method
+from facecore.features import FeatureKey
+from facecore.methods import method_of
 from sweeps.execution.cost import bag_seconds, fold_seconds, path_seconds
 from sweeps.execution.job import Job
 from sweeps.execution.sweep_data import SweepData
@@ -73,12 +74,14 @@ def _groups(
     for row, pattern in zip(rows.tolist(), patterns, strict=True):
         if pattern:
             config = configs[row]
-            uses_pca = find_method(config.method).uses_pca
-            by_key[config.features, config.scale, uses_pca, bool(config.bagging), config.is_ensemble, pattern].append(
-                row
-            )
+            uses_pca = method_of(config).uses_pca(config)
+            by_key[
+                FeatureKey.of(config), config.scale, uses_pca, config.get("bagging", False), config.is_ensemble, pattern
+            ].append(row)
     tests = -(-sweep_data.test_images // sweep_data.protocol.n_folds)
-    for (features, scale, uses_pca, bagged, _, pattern), group_rows in sorted(by_key.items()):
+    for (features, scale, uses_pca, bagged, _, pattern), group_rows in sorted(
+        by_key.items(), key=lambda item: repr(item[0])
+    ):
         limits, lacking = sweep_data.limits(features), seeds[np.flatnonzero(np.frombuffer(pattern, bool))].tolist()
         fold_key = FoldKey(features, scale, uses_pca, seed=0, fold=0)
         group = _Group(

@@ -7,14 +7,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import ray
 from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
 
-from facecore.arrays import Array
 from facecore.errors import InputError
+from facecore.user_code import UserCode
 from sweeps.execution.shipping import Shipment, actor_class, pack
-from sweeps.execution.worker import FoldKey, Outcome, Task
+from sweeps.execution.worker import FeatureTask, FoldKey, Task
+from tracking.store.features import Features
 
 _MOST_FAILED_STARTS = 10
 
@@ -26,20 +28,20 @@ class Crash(NamedTuple):
 @dataclass(eq=False)
 class Actor:
     handle: Any
-    fold_keys: set[FoldKey] = field(default_factory=set)  # that it has worked on
+    fold_keys: set[FoldKey | None] = field(default_factory=set)  # that it has worked on
     is_ready: bool = False
     ticket: Any = None  # the caller's note of what it is doing
 
 
 class Pool:
-    def __init__(self, methods: list[str], worker_arguments: tuple[Any, ...], memory: int, is_foreign: bool) -> None:
+    def __init__(self, code: list[UserCode], worker_arguments: tuple[Any, ...], memory: int, is_foreign: bool) -> None:
         self._is_foreign = is_foreign
-        shipment = pack(methods, worker_arguments) if is_foreign else Shipment(b"", {}, pickle.dumps(worker_arguments))
+        shipment = pack(code, worker_arguments) if is_foreign else Shipment(b"", {}, pickle.dumps(worker_arguments))
         self._start_arguments = [ray.put(part) for part in (*shipment, [] if is_foreign else sys.path)]
         self._class: Any = ray.remote(num_cpus=1, memory=memory if is_foreign else 0)(actor_class())
         self.idle: list[Actor] = []
         self._calls: dict[Any, Actor] = {}
-        self._features: dict[str, Any] = {}
+        self._features: WeakKeyDictionary[Features, Any] = WeakKeyDictionary()  # freed with the driver's copy
         self._failed_starts = 0
         self._cores, self._cores_read = 0, -float("inf")
 
@@ -64,16 +66,16 @@ class Pool:
             handle = self._class.remote()
             self._calls[handle.start.remote(*self._start_arguments)] = Actor(handle)
 
-    def submit(self, actor: Actor, task: Task, features: Array, ticket: Any) -> None:
-        if task.fold_key.features not in self._features:
-            self._features[task.fold_key.features] = ray.put(features)
+    def submit(self, actor: Actor, task: Task | FeatureTask, features: Features, ticket: Any) -> None:
+        if features not in self._features:
+            self._features[features] = ray.put(features.rows)
         self.idle.remove(actor)
         actor.ticket = ticket
         actor.fold_keys.add(task.fold_key)
-        self._calls[actor.handle.run.remote(pickle.dumps(task), self._features[task.fold_key.features])] = actor
+        self._calls[actor.handle.run.remote(pickle.dumps(task), self._features[features])] = actor
 
-    def collect(self, seconds: float) -> Iterator[tuple[Any, Outcome | Crash]]:
-        """Wait up to `seconds` for something to end, and yield each ended task's ticket and outcome."""
+    def collect(self, seconds: float) -> Iterator[tuple[Any, Any]]:
+        """Wait up to `seconds` for something to end, and yield each ended task's ticket and outcome, or a Crash."""
         calls = list(self._calls)
         if not calls or not ray.wait(calls, timeout=seconds)[0]:
             return
@@ -106,7 +108,8 @@ class Pool:
             for actor in [*self.idle, *self._calls.values()]:
                 with suppress(RayError):
                     ray.kill(actor.handle)
-        self.idle, self._calls, self._features, self._start_arguments = [], {}, {}, []
+        self.idle, self._calls, self._start_arguments = [], {}, []
+        self._features.clear()
 
 
 def _cause(error: RayError) -> str:

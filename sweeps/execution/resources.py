@@ -2,12 +2,13 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from facecore.data.limits import memory_limit, require_memory
+from facecore.features import PIXELS, FeatureKey
 from sweeps.execution.sweep_data import SweepData
 
 _BASE_BYTES = 150 * 2**20
@@ -29,10 +30,13 @@ def usable_cores() -> int:
     return cores
 
 
-def measure_needs(sweep_data: SweepData, features: Iterable[str], is_local: bool) -> Needs:
+def measure_needs(sweep_data: SweepData, features: Collection[FeatureKey], is_local: bool) -> Needs:
     """A local sweep that not even one worker could hold is refused."""
-    working = max(sweep_data.working_bytes(name) for name in features)
-    data = sum(map(sweep_data.feature_bytes, features))
+    working = max(sweep_data.working_bytes(key) for key in features)
+    sizes = [sweep_data.feature_bytes(key) for key in features]
+    data = min(sum(sizes), sweep_data.feature_budget + max(sizes)) + sweep_data.faces.values.nbytes * (
+        PIXELS not in features
+    )
     if is_local:
         require_memory(working + data, f"Fitting {len(sweep_data.faces.y):,} images of {sweep_data.faces.name}")
     room = memory_limit() - 2 * data

@@ -9,7 +9,6 @@ from facecore.configuration import Configuration
 from sweeps.execution.executor import Executor
 from sweeps.execution.planner import plan_jobs
 from sweeps.execution.sweep_data import SweepData
-from sweeps.search.grid import model_size
 from tracking.store.trials import FAILED, MISSING
 from tracking.store.writer import Writer
 
@@ -23,7 +22,7 @@ class Scheduler:
         self.plan, self.trials, self.sweep_data = writer.plan, writer.trials, sweep_data
         self._writer, self._executor, self._on_progress = writer, executor, on_progress
         self.computed = 0
-        self.trials.state[self.trials.state == FAILED] = MISSING  # failures are never taken as final
+        self._retry_failures(slice(None))
         for seed in self.trials.seeds.tolist():
             self.trials.tested[seed] = sweep_data.protocol.tested(seed)
 
@@ -31,8 +30,9 @@ class Scheduler:
         """The rows of these configurations, appended to the plan if they are new."""
         new = [config for config in configs if config not in self.trials.ids]
         self.plan.configs += new
-        self.plan.model_sizes += [model_size(config, self.sweep_data) for config in new]
+        self.plan.model_sizes += map(self.sweep_data.model_size, new)
         self.trials.extend(new)
+        self._retry_failures(slice(len(self.trials.configs) - len(new), None))
         return np.array([self.trials.ids[config] for config in configs], np.intp)
 
     def complete(self, rows: Integers, seeds: int | None = None, more_to_come: float = 0.0) -> None:
@@ -47,3 +47,8 @@ class Scheduler:
                 self.computed += len(batch.config) + len(batch.problems)
             self._on_progress(self.computed)
             self._writer.flush_if_due()
+
+    def _retry_failures(self, rows: slice) -> None:
+        """The failures of an earlier command are never taken as final."""
+        state = self.trials.state[rows]
+        state[state == FAILED] = MISSING

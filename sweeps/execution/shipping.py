@@ -1,4 +1,4 @@
-"""Getting our code, and a user's own classifier, to machines that have neither."""
+"""Getting our code to machines that lack it."""
 
 import io
 import pickle
@@ -9,13 +9,11 @@ import zipfile
 from collections.abc import Iterable
 from importlib import import_module, metadata
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
 
-from facecore.methods import UserClassifier, find_method
-from facecore.methods.user import home_folder
-
-_OWN_PACKAGES = ("facecore", "tracking", "sweeps")
+from facecore.user_code import UserCode
+from facecore.user_code.finder import distributions
+from facecore.user_code.sources import OUR_PACKAGES
 
 
 class Shipment(NamedTuple):
@@ -24,31 +22,18 @@ class Shipment(NamedTuple):
     worker_arguments: bytes  # pickled, since they can be read only once the code is there
 
 
-def pack(methods: Iterable[str], worker_arguments: tuple[Any, ...]) -> Shipment:
-    packages = set(_OWN_PACKAGES)
+def pack(code: Iterable[UserCode], worker_arguments: tuple[Any, ...]) -> Shipment:
+    """The user's code is among the arguments. The installed packages that it rests on must match the driver's."""
     versions = {"numpy": "", "scipy": "", "threadpoolctl": "", "cachetools": ""}
-    exact = ["numpy"]
-    for method in map(find_method, methods):
-        if isinstance(method, UserClassifier):
-            exact += ["scikit-learn"] if "sklearn" in sys.modules else []
-            if method.folder is None:
-                exact += metadata.packages_distributions().get(method.module.partition(".")[0], [])
-            else:
-                packages |= _loaded_from(method.folder)
-    versions |= {name: ".".join(metadata.version(name).split(".")[:2]) for name in exact}
+    exact = {package for piece in code for package in piece.packages if package == "sklearn" or not piece.is_copied}
+    found = distributions(exact - set(OUR_PACKAGES)) | {"numpy": metadata.version("numpy")}
+    versions |= {name: ".".join(version.split(".")[:2]) for name, version in found.items()}
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as zipped:
-        for module in map(import_module, sorted(packages)):
-            for root in map(Path, getattr(module, "__path__", None) or [module.__file__ or ""]):
-                for file in root.rglob("*.py") if root.is_dir() else [root]:
-                    zipped.write(file, file.relative_to(root.parent))
+        for root in (Path(import_module(package).__path__[0]) for package in OUR_PACKAGES):
+            for file in root.rglob("*.py"):
+                zipped.write(file, file.relative_to(root.parent))
     return Shipment(archive.getvalue(), versions, pickle.dumps(worker_arguments))
-
-
-def _loaded_from(folder: str) -> set[str]:
-    """A user's module, and the other loaded modules of its folder, which it may import."""
-    tops = {name: module for name, module in list(sys.modules.items()) if "." not in name and not name.startswith("__")}
-    return {name for name, module in tops.items() if isinstance(module, ModuleType) and home_folder(module) == folder}
 
 
 def actor_class() -> type:

@@ -1,59 +1,101 @@
 """The data that a sweep works on, and what it can support."""
 
+from contextlib import suppress
 from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
-from facecore.arrays import Array
+from facecore.configuration import Configuration
 from facecore.data import Dataset
-from facecore.data.limits import require_memory
+from facecore.data.limits import memory_limit
 from facecore.evaluation.protocol import SplitProtocol
-from facecore.features import extract_features
-from facecore.methods import Limits
+from facecore.features import PIXELS, FeatureKey
+from facecore.methods import Limits, method_of
+from facecore.user_code import USER_ERRORS
+from tracking.store.features import FeatureCache, Features
+
+_SHARE_OF_MEMORY = 1 / 8
 
 
-class Features(NamedTuple):
-    rows: Array
-    seconds: float  # for one image
+class _Sample(NamedTuple):
+    """What one image tells of a feature function."""
+
+    dimensions: int
+    seconds: float
 
 
 class SweepData:
-    def __init__(self, faces: Dataset, protocol: SplitProtocol) -> None:
-        self.faces, self.protocol = faces, protocol
+    """The images, their split, and the features that have been computed. `cache` keeps those on disk."""
+
+    def __init__(self, faces: Dataset, protocol: SplitProtocol, cache: FeatureCache | None = None) -> None:
+        self.faces, self.protocol, self._cache = faces, protocol, cache
         self._images, self._fewest = protocol.fewest_to_train()
         self.test_images = len(protocol.tested(0))  # of a trial, over all its folds
-        self._limits: dict[str, Limits] = {}
-        self._features: dict[str, Features] = {}
+        self.pixels = Features(faces.values, 0.0)
+        self.feature_budget = budget = int(_SHARE_OF_MEMORY * memory_limit())  # bytes of features to keep in memory
+        self._features: LRUCache[FeatureKey, Features] = LRUCache(budget, lambda found: min(found.rows.nbytes, budget))
+        self._limits: dict[FeatureKey, Limits] = {}
+        self._samples = {PIXELS: _Sample(faces.values.shape[1], 0.0)}
 
-    def limits(self, features: str) -> Limits:
+    def limits(self, key: FeatureKey = PIXELS) -> Limits:
         """The rank here is an upper bound. A worker refuses what exceeds the true one."""
-        if features not in self._limits:
+        if key not in self._limits:
             values = self.faces.values
-            varying = dimensions = extract_features(features, values[:1], self.faces.image_shape).shape[1]
-            if features == "pixels" and dimensions < 2 * self._images:
+            varying = dimensions = self._sample(key).dimensions
+            if key == PIXELS and dimensions < 2 * self._images:
                 varying = int((values.min(axis=0) != values.max(axis=0)).sum())
             rank = min(self._images - 1, varying)
-            self._limits[features] = Limits(self._images, len(self.faces.people), self._fewest, dimensions, rank)
-        return self._limits[features]
+            self._limits[key] = Limits(self._images, len(self.faces.people), self._fewest, dimensions, rank)
+        return self._limits[key]
 
-    def features(self, name: str) -> Features:
-        """Computed once, whatever the number of splits and workers."""
-        if name not in self._features:
-            if name != "pixels":
-                require_memory(self.feature_bytes(name), f"The {name} features")
-            started = perf_counter()
-            rows = extract_features(name, self.faces.values, self.faces.image_shape)
-            self._features[name] = Features(rows, (perf_counter() - started) / len(rows))
-        return self._features[name]
+    def model_size(self, config: Configuration) -> int:
+        """How many numbers its fitted model needs."""
+        return method_of(config).model_size(config, self.limits(FeatureKey.of(config)))
 
-    def feature_bytes(self, name: str) -> int:
+    def features(self, key: FeatureKey) -> Features | None:
+        """From memory or from disk. None if they have yet to be computed."""
+        if key == PIXELS:
+            return self.pixels
+        if key not in self._features and self._cache and (stored := self._cache.get(key)):
+            self._features[key] = stored
+        return self._features.get(key)
+
+    def keep(self, key: FeatureKey, features: Features) -> None:
+        """Features are computed once, whatever the number of splits, workers and sweeps."""
+        self._features[key] = features
+        if self._cache:
+            self._cache.put(key, features)
+
+    def feature_seconds(self, key: FeatureKey) -> float:
+        """Roughly how long computing them takes on one core."""
+        return 0.0 if key in self._features else self._sample(key).seconds * len(self.faces.y)
+
+    def feature_bytes(self, key: FeatureKey) -> int:
         """Computed features are single precision; pixels keep the data set's type."""
-        return self.faces.values.nbytes if name == "pixels" else 4 * len(self.faces.y) * self.limits(name).dimensions
+        return self.faces.values.nbytes if key == PIXELS else 4 * len(self.faces.y) * self.limits(key).dimensions
 
-    def working_bytes(self, features: str) -> int:
+    def working_bytes(self, key: FeatureKey) -> int:
         """About the most memory that one fold takes: the scaled images, and the eigensolver's matrices."""
-        limits, images = self.limits(features), len(self.faces.y)
+        limits, images = self.limits(key), len(self.faces.y)
         side = min(limits.images, limits.dimensions)
         scaled = (images + (limits.images if limits.images > limits.dimensions else 0)) * limits.dimensions
         return int(8 * (scaled + 6 * side**2) + np.dtype(self.faces.values.dtype).itemsize * images * limits.dimensions)
+
+    def _sample(self, key: FeatureKey) -> _Sample:
+        if key not in self._samples:
+            key.check(self.faces.image_shape)
+            stored = self._cache.measure(key) if self._cache else None
+            self._samples[key] = self._try_one_image(key) if stored is None else _Sample(stored, 0.0)
+        return self._samples[key]
+
+    def _try_one_image(self, key: FeatureKey) -> _Sample:
+        """A function that fails here fails on the workers too, where that is recorded."""
+        with suppress(*USER_ERRORS):
+            key.extract(self.faces.values[:1], self.faces.image_shape)  # a first call may load or prepare things
+            started = perf_counter()
+            return _Sample(
+                key.extract(self.faces.values[:1], self.faces.image_shape).shape[1], perf_counter() - started
+            )
+        return self._samples[PIXELS]

@@ -1,10 +1,15 @@
 """What one core does. It knows nothing of Ray."""
 
+import platform
 import traceback
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from importlib import import_module
+from time import perf_counter
 from typing import Any, NamedTuple
 
+import numpy as np
+import scipy
 from cachetools import LRUCache
 from threadpoolctl import threadpool_limits
 
@@ -14,14 +19,20 @@ from facecore.evaluation.evaluator import Failure, MemberResult, Predictions, ev
 from facecore.evaluation.fold import Fold
 from facecore.evaluation.paths import EnsemblePath, FitPath
 from facecore.evaluation.protocol import SplitProtocol
-from facecore.methods import find_method
+from facecore.features import FeatureKey
+from facecore.user_code import USER_ERRORS, UserCode, register
 from tracking.store.batch import Batch, TrialError
+from tracking.store.features import Features
+
+_VERSIONS = frozenset(
+    {"python": platform.python_version(), "numpy": np.__version__, "scipy": scipy.__version__}.items()
+)
 
 
 class FoldKey(NamedTuple):
     """Tasks with one key share a fold, so they are best sent to the worker that has it."""
 
-    features: str
+    features: FeatureKey
     scale: str
     uses_pca: bool
     seed: int
@@ -29,28 +40,69 @@ class FoldKey(NamedTuple):
 
 
 class Task(NamedTuple):
+    """Paths to evaluate on one fold."""
+
     fold_key: FoldKey
     paths: Sequence[FitPath | EnsemblePath]
     members: range | None  # if set, return these members' scores for the driver to count
 
 
-Outcome = Batch | list[MemberResult | tuple[int, Exception]]
+class FeatureTask(NamedTuple):
+    """Features to compute for a range of the images."""
+
+    key: FeatureKey
+    images: range
+    image_shape: tuple[int, int] | None
+    fold_key: None = None
+
+
+class Cause(NamedTuple):
+    """An error as text, since a user's exception may not survive pickling."""
+
+    text: str
+    traceback: str
+    impossible: bool = False
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Cause":
+        """An impossible configuration is known by the rule that it breaks."""
+        if isinstance(error, ImpossibleError):
+            return cls(error.rule, "", impossible=True)
+        text = f"it called sys.exit({error.code!r})" if isinstance(error, SystemExit) else str(error)
+        return cls(f"{type(error).__name__}: {text}", "".join(traceback.format_exception(error)))
+
+
+Outcome = Batch | list[MemberResult | tuple[int, BaseException]]
 
 
 class Worker:
-    def __init__(self, protocol: SplitProtocol, methods: Iterable[str], cache_bytes: int) -> None:
+    """Runs tasks one after another, and keeps the folds that they share."""
+
+    def __init__(self, protocol: SplitProtocol, code: Iterable[UserCode], cache_bytes: int) -> None:
         self._protocol = protocol
         self._people = int(protocol.person.max()) + 1
         # Counting a huge entry as less than it is lets a fold and its PCA stay together.
         self._cache: LRUCache[Hashable, Any] = LRUCache(cache_bytes, lambda entry: min(entry.nbytes, cache_bytes // 2))
-        # SciPy and an outside classifier may each load a BLAS of their own, which must be limited too.
+        # SciPy and the user's code may each load a BLAS of their own, which must be limited too.
         import_module("scipy.linalg.blas")
-        for method in methods:
-            find_method(method)
+        for piece in code:
+            register(piece).value  # noqa: B018
         # One thread: workers do not fight over cores, and rounding is the same wherever a task runs.
         self._limits = threadpool_limits(1)
 
-    def run(self, task: Task, features: Array) -> Outcome:
+    def run(self, task: Task | FeatureTask, rows: Array, threads: int | None = 1) -> Outcome | Features | Cause:
+        """`rows` are the features that a task reads, or the pixels. Our feature functions may use `threads`."""
+        if isinstance(task, Task):
+            outcome = self._evaluate(task, rows)
+            return replace(outcome, versions=_VERSIONS) if isinstance(outcome, Batch) else outcome
+        started = perf_counter()
+        try:
+            features = task.key.extract(rows[task.images.start : task.images.stop], task.image_shape, threads)
+        except USER_ERRORS as error:
+            return Cause.of(error)
+        return Features(features, (perf_counter() - started) / len(features))
+
+    def _evaluate(self, task: Task, features: Array) -> Outcome:
         try:
             fold = self._fold(task.fold_key, features)
         except Exception as error:
@@ -84,10 +136,7 @@ def to_batch(results: Iterable[Predictions | Failure], seed: int, people: int) -
                 Batch.of(result.ids, seed, result.predictions, result.seconds, people, result.member_confusion)
             )
             continue
-        error = result.error
-        if isinstance(error, ImpossibleError):
-            details = True, error.rule, ""
-        else:
-            details = False, f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error))
+        cause = Cause.of(result.error)
+        details = cause.impossible, cause.text, cause.traceback
         batches.append(Batch.of_problems([TrialError(config, seed, *details) for config in result.ids.tolist()]))
     return Batch.join(batches)

@@ -7,23 +7,34 @@ import shutil
 import time
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
+from facecore.arrays import Integers
 from facecore.configuration import Configuration
 from facecore.data import Dataset, load_dataset
 from facecore.data.limits import require_memory
 from facecore.errors import InputError
 from facecore.evaluation.protocol import SplitProtocol
-from facecore.methods import UserClassifier, find_method
-from sweeps.console import Console, counted
+from facecore.features import PIXELS, FeatureKey
+from facecore.pipeline import MATHEMATICS_VERSION
+from facecore.text import counted
+from facecore.user_code import UserCode
+from facecore.user_code.finder import distributions
+from facecore.user_code.sources import OUR_PACKAGES
+from sweeps.console import Console
 from sweeps.execution.sweep_data import SweepData
 from sweeps.search.grid import count_points, expand_grid
 from sweeps.search.loop import budget_of
 from sweeps.spec.request import Request
 from sweeps.spec.schema import Data, Spec
-from sweeps.spec.space import DEFAULT_SEEDS, Space, listed
-from tracking.store.manifest import Manifest
+from sweeps.spec.space import DEFAULT_SEEDS, Space
+from tracking.store.features import FeatureCache
+from tracking.store.files import DamagedError
+from tracking.store.manifest import Manifest, split_digest
 from tracking.store.workspace import SweepFolder, Workspace
 
 MOST_SEEDS = 10_000
@@ -33,6 +44,8 @@ _LIBRARIES = ("facesweep", "numpy", "scipy", "scikit-learn", "ray", "mlflow", "o
 
 @dataclass
 class Sweep:
+    """A request with its data read and its grid expanded."""
+
     spec: Spec
     folder: SweepFolder
     sweep_data: SweepData
@@ -40,6 +53,7 @@ class Sweep:
     seeds: list[int]
     configs: list[Configuration]  # of a grid
     left_out: Counter[str]
+    module_folders: list[str]
 
     @property
     def is_search(self) -> bool:
@@ -51,12 +65,23 @@ class Sweep:
         return budget_of(self.spec.search) if self.is_search else len(self.configs)
 
     @property
-    def methods(self) -> list[str]:
-        return list(dict.fromkeys(method for space in self.spaces for method in space.methods))
+    def code(self) -> list[UserCode]:
+        """Every piece of the user's code that the spaces name."""
+        return list({piece.name: piece for space in self.spaces for piece in space.code}.values())
 
-    def features(self) -> list[str]:
-        names = {name for space in self.spaces for name in listed(space.axes.get("features", ["pixels"]))}
-        return sorted(names) if self.sweep_data.faces.image_shape else ["pixels"]
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """Of Python, our libraries, and the packages that the user's code imports."""
+        known = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+        theirs = {package for piece in self.code for package in piece.packages}
+        return known | distributions(theirs - {"sklearn", *_LIBRARIES, *OUR_PACKAGES})
+
+    def features(self) -> set[FeatureKey]:
+        """Of a grid; for a search, each feature function with its defaults."""
+        if not self.is_search:
+            return set(map(FeatureKey.of, self.configs))
+        pipelines = self.spaces[0].pipelines.values() if self.sweep_data.faces.image_shape else ()
+        return {pipeline.feature_key({}) for pipeline in pipelines} or {PIXELS}
 
     def describe(self) -> list[str]:
         faces, seeds = self.sweep_data.faces, counted(len(self.seeds), "seed")
@@ -72,7 +97,7 @@ class Sweep:
             lines.append(f"{counted(self.size, 'configuration')} ({self.spec.search.sampler}) × {seeds} = {total}")
         lines += [f"Left out {counted(count, 'configuration')}: {rule}" for rule, count in self.left_out.items()]
         ignored = dict.fromkeys(axis for space in self.spaces for axis in space.ignored())
-        return lines + ([f"No method here reads {', '.join(ignored)}"] if ignored else [])
+        return lines + ([f"Nothing here reads {', '.join(ignored)}"] if ignored else [])
 
     def disk_bytes(self, tracked: bool) -> tuple[int, int]:
         """Roughly what the store and MLflow will take."""
@@ -101,6 +126,7 @@ class Sweep:
 
     def manifest(self) -> Manifest:
         faces, protocol, now = self.sweep_data.faces, self.spec.data.protocol(), time.time_ns() // 10**6
+        held_out = self.sweep_data.protocol.held_out
         identity = [self.folder.workspace.identity(), self.folder.name, faces.fingerprint, protocol]
         return Manifest(
             id=hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16],
@@ -114,12 +140,13 @@ class Sweep:
             test_images=self.sweep_data.test_images,
             spec=json.loads(json.dumps(self.spec.model_dump(), default=_plain)),
             seeds=self.seeds,
-            versions={"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+            split_digests=[split_digest(self.sweep_data.protocol.tested(seed)) for seed in self.seeds],
+            held_out=None if held_out is None else held_out.tolist(),
+            mathematics=MATHEMATICS_VERSION,
+            versions=self.versions,
             created_ms=now,
             seeds_changed_ms=now,
-            module_folders=[
-                own.folder for own in map(find_method, self.methods) if isinstance(own, UserClassifier) and own.folder
-            ],
+            module_folders=self.module_folders if self.code else [],
         )
 
 
@@ -147,9 +174,20 @@ def prepare(request: Request, data: Any, name: str | None, workspace: Workspace,
         spec.data.path = faces.name
     folder = workspace.sweep(name or request.name(faces.name if spec.data.path else None))
     spec.name = folder.name
-    sweep_data = SweepData(faces, SplitProtocol(faces.codes, is_test=faces.is_test, **spec.data.protocol()))
-    spaces = request.spaces(sweep_data.limits("pixels"), faces.image_shape is not None)
-    sweep = Sweep(spec, folder, sweep_data, spaces, _seeds(spaces, sweep_data.protocol, console), [], Counter())
+    options = spec.data.protocol()
+    protocol = SplitProtocol.of(faces, options, _stored_holdout(folder, faces, options))
+    sweep_data = SweepData(faces, protocol, FeatureCache(workspace, faces.fingerprint))
+    spaces = request.spaces(sweep_data.limits(), faces.image_shape is not None)
+    sweep = Sweep(
+        spec,
+        folder,
+        sweep_data,
+        spaces,
+        _seeds(spaces, sweep_data.protocol, console),
+        [],
+        Counter(),
+        request.finder.folders,
+    )
     if sweep.is_search and len(spaces) > 1:
         raise InputError(f"search.sampler = {spec.search.sampler!r} draws from one [space], and this spec has several.")
     points = (sweep.size or 0) if sweep.is_search else count_points(spaces)
@@ -161,6 +199,16 @@ def prepare(request: Request, data: Any, name: str | None, workspace: Workspace,
     if not sweep.is_search:
         sweep.configs, sweep.left_out = expand_grid(spaces, sweep_data)
     return sweep
+
+
+def _stored_holdout(folder: SweepFolder, faces: Dataset, options: dict[str, Any]) -> Integers | None:
+    """A sweep keeps the holdout that it began with, by whatever rule that was drawn."""
+    try:
+        stored = Manifest.open(folder.manifest)
+    except DamagedError:
+        return None
+    is_same = (stored.fingerprint, stored.protocol) == (faces.fingerprint, options)
+    return np.array(stored.held_out, np.intp) if is_same and stored.held_out is not None else None
 
 
 def _seeds(spaces: list[Space], protocol: SplitProtocol, console: Console) -> list[int]:

@@ -7,27 +7,18 @@ from collections.abc import Sequence
 
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError, InputError
-from facecore.methods import Point, find_method
 from sweeps.execution.sweep_data import SweepData
 from sweeps.spec.space import Space, listed
 
 MOST_POINTS = 3_000_000
 
 
-def resolve(point: Point, sweep_data: SweepData) -> Configuration:
-    return find_method(point["method"]).resolve(point, sweep_data.limits(point.get("features", "pixels")))
-
-
-def model_size(config: Configuration, sweep_data: SweepData) -> int:
-    return find_method(config.method).model_size(config, sweep_data.limits(config.features))
-
-
 def count_points(spaces: Sequence[Space]) -> int:
     """The size of the grid before anything is left out. It refuses one past the limit without building it."""
     points = sum(
-        math.prod(len(listed(axis)) for axis in space.axes_of(method).values())
+        math.prod(len(listed(values)) for values in space.axes_of(*stages).values())
         for space in spaces
-        for method in space.methods
+        for stages in space.pipelines
     )
     if points > MOST_POINTS:
         raise InputError(
@@ -42,11 +33,11 @@ def expand_grid(spaces: Sequence[Space], sweep_data: SweepData) -> tuple[list[Co
     configs: dict[Configuration, None] = {}
     left_out: Counter[str] = Counter()
     for space in spaces:
-        for method in space.methods:
-            axes = {"method": [method]} | space.axes_of(method)
+        for stages in space.pipelines:
+            axes = space.axes_of(*stages)
             for values in itertools.product(*map(listed, axes.values())):
                 try:
-                    configs[resolve(dict(zip(axes, values, strict=True)), sweep_data)] = None
+                    configs[space.resolve(*stages, dict(zip(axes, values, strict=True)), sweep_data.limits)] = None
                 except ImpossibleError as error:
                     left_out[error.rule] += 1
     if not configs:
@@ -55,4 +46,5 @@ def expand_grid(spaces: Sequence[Space], sweep_data: SweepData) -> tuple[list[Co
 
 
 def nothing_possible(left_out: Counter[str]) -> InputError:
+    """The message for a space in which no configuration can exist."""
     return InputError(f"No configuration can exist on this data: {'; '.join(left_out)}. Change the space to fit.")

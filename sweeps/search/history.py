@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from facecore.configuration import Configuration
+from facecore.evaluation.objectives import Objective
 from tracking.analysis.results import Results
+from tracking.store.configurations import decode, encode
 from tracking.store.files import read_json, write_json
-from tracking.store.manifest import decode_configs
 from tracking.store.trials import DONE, FAILED, IMPOSSIBLE
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class Asked(NamedTuple):
 @dataclass
 class History:
     identity: dict[str, Any]  # the parts of the spec that a search cannot change midway
+    code: dict[str, str]  # the digests of the user's code, whose results steered it
     asked: list[Asked] = field(default_factory=list)
     distributions: dict[str, str] = field(default_factory=dict)  # by axis, in Optuna's JSON
     sampler_state: dict[str, Any] = field(default_factory=dict)
@@ -35,15 +37,18 @@ class History:
         return [asked.config for asked in self.asked if asked.config is not None][: self.taken]
 
     def save(self, path: Path) -> None:
-        write_json(path, {"axes": Configuration._fields} | vars(self))
+        """Write search.json."""
+        asked = [(number, params, config is not None) for number, params, config in self.asked]
+        configs = encode(config for *_, config in self.asked if config is not None)
+        write_json(path, vars(self) | {"asked": asked, "configs": configs})
 
     @classmethod
     def open(cls, path: Path) -> "History":
         stored = read_json(path)
-        axes = stored.pop("axes")
+        configs = iter(decode(stored.pop("configs")))
         stored["asked"] = [
-            Asked(number, params, config and decode_configs(axes, [config])[0])
-            for number, params, config in stored["asked"]
+            Asked(number, params, next(configs) if is_possible else None)
+            for number, params, is_possible in stored["asked"]
         ]
         return cls(**stored)
 
@@ -58,26 +63,32 @@ class History:
         return optuna.trial.create_trial(state=state, values=values, params=asked.params, distributions=distributions)
 
 
-def new_study(second_objective: str | None, **options: Any) -> "optuna.Study":
+def new_study(objective: Objective, second_objective: str | None, **options: Any) -> "optuna.Study":
+    """An empty study, made without Optuna's announcement."""
     import optuna
 
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
-        return optuna.create_study(directions=["maximize", "minimize"] if second_objective else ["maximize"], **options)
+        first: Any = "maximize" if objective.greater_is_better else "minimize"
+        return optuna.create_study(directions=[first, "minimize"] if second_objective else [first], **options)
     finally:
         optuna.logging.set_verbosity(verbosity)
 
 
-def finished_study(results: Results, second_objective: str | None, storage: str | None = None) -> "optuna.Study":
+def finished_study(
+    results: Results, history: History, second_objective: str | None, storage: str | None = None
+) -> "optuna.Study":
     """A trial for each configuration that was tried, without the impossible and repeated draws."""
     from optuna.trial import TrialState
 
-    history, trials, pruned = History.open(results.folder.search), results.trials, set(results.plan.pruned)
-    study = new_study(second_objective, study_name=results.manifest.name, storage=storage, load_if_exists=True)
+    trials, pruned = results.trials, set(results.plan.pruned)
+    study = new_study(
+        results.objective, second_objective, study_name=results.manifest.name, storage=storage, load_if_exists=True
+    )
     frozen = []
     for asked in history.asked:
-        row = trials.ids.get(asked.config) if asked.config else None
+        row = trials.ids.get(asked.config) if asked.config is not None else None
         if row is None or (trials.state[row] == IMPOSSIBLE).any():
             continue
         rows = np.array([row])
@@ -85,7 +96,7 @@ def finished_study(results: Results, second_objective: str | None, storage: str 
             frozen.append(history.frozen_trial(asked, TrialState.PRUNED if row in pruned else TrialState.FAIL, None))
         elif (trials.state[row] == DONE).all():
             costs = results.cost(second_objective, rows).tolist() if second_objective else []
-            frozen.append(history.frozen_trial(asked, TrialState.COMPLETE, trials.mean_accuracy(rows).tolist() + costs))
+            frozen.append(history.frozen_trial(asked, TrialState.COMPLETE, trials.mean_score(rows).tolist() + costs))
     present = {repr(sorted(trial.params.items())) for trial in study.trials}
     study.add_trials(trial for trial in frozen if repr(sorted(trial.params.items())) not in present)
     return study
@@ -97,8 +108,10 @@ def importances(results: Results) -> dict[str, float]:
 
     import optuna
 
-    if len(set(results.trials.mean_accuracy(results.ranking).tolist())) < 2:
+    if len(set(results.trials.mean_score(results.ranking).tolist())) < 2:
         return {}
     with warnings.catch_warnings(action="ignore"):
-        found = optuna.importance.get_param_importances(finished_study(results, None))
+        found = optuna.importance.get_param_importances(
+            finished_study(results, History.open(results.folder.search), None)
+        )
     return {axis: float(value) for axis, value in found.items()}

@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
 from itertools import count, groupby
 from pathlib import Path
 
@@ -15,8 +14,9 @@ from facecore.errors import InputError
 from sweeps.execution.scheduler import Scheduler
 from sweeps.search.grid import nothing_possible
 from sweeps.search.history import History
+from sweeps.spec.ranges import Range
 from sweeps.spec.schema import Search
-from sweeps.spec.space import Range, Space
+from sweeps.spec.space import Space
 from tracking.store.files import DamagedError
 from tracking.store.trials import DONE, IMPOSSIBLE
 from tracking.store.workspace import SweepFolder
@@ -29,21 +29,26 @@ def budget_of(search: Search) -> int | None:
 
 
 def open_history(folder: SweepFolder, search: Search, space: Space) -> History:
-    """The search so far. Its budget and seeds may change; what it draws from may not."""
-    axes = {name: asdict(axis) if isinstance(axis, Range) else axis for name, axis in space.axes.items()}
+    """The search so far. Its budget and seeds may change; what it draws from may not.
+
+    After an edit of the user's code it begins again, as the old results no longer say where to look.
+    """
+    axes = {name: axis.model_dump() if isinstance(axis, Range) else axis for name, axis in space.axes.items()}
     settings = {f"search.{key}": value for key, value in search.model_dump(exclude={"trials", "seconds"}).items()}
     identity = json.loads(json.dumps({"method": space.methods} | axes | settings))
+    code = {piece.name: piece.digest for piece in space.code}
     with suppress(DamagedError):  # the same seed asks the same again
         history = History.open(folder.search)
         if not folder.batch_files():  # it never got going, so there is nothing to keep to
-            return History(identity)
+            return History(identity, code)
         if changed := [key for key in identity | history.identity if identity.get(key) != history.identity.get(key)]:
             raise InputError(
                 f"The search {folder.name!r} was begun with another {changed[0]}, and only its budget and split "
                 "seeds can change. Give this one another --name."
             )
-        return history
-    return History(identity)
+        if history.code == code:
+            return history
+    return History(identity, code)
 
 
 class SearchLoop:
@@ -51,7 +56,7 @@ class SearchLoop:
         from sweeps.search.sampling import Sampling
 
         self._search, self._history, self._scheduler, self._path = search, history, scheduler, path
-        self._sampling = Sampling(search, space, scheduler.sweep_data, history)
+        self._sampling = Sampling(search, space, scheduler.sweep_data, history, scheduler.trials.objective)
         self._budget = budget_of(search)
         self._spent = self._taken = 0  # configurations that count against the budget, and rows of the plan
         self._early_scores: list[float] = []
@@ -86,7 +91,7 @@ class SearchLoop:
         history, trials = self._history, self._scheduler.trials
         waiting = [config for place in places if (config := history.asked[place].config) is not None]
         # Earlier rounds alone set the bar, so that where a budget cut this round makes no difference.
-        bar = float(np.median(self._early_scores)) if self._early_scores else -1.0
+        bar = float(np.median(self._early_scores)) if self._early_scores else -np.inf
         while waiting:
             room = (
                 len(waiting) if self._budget is None else max(self._budget - self._spent, history.taken - self._taken)
@@ -109,7 +114,7 @@ class SearchLoop:
         if self._search.prune and early < len(trials.seeds):
             scheduler.complete(rows, early, more)
             scored = rows[(trials.state[rows, :early] == DONE).all(axis=1)]
-            scores = trials.correct[scored, :early].sum(axis=1)
+            scores = trials.objective.sign * trials.totals[scored, :early].sum(axis=1)
             self._early_scores += scores.tolist()
             scheduler.plan.pruned += scored[scores < bar].tolist()
             rows = np.setdiff1d(rows, scored[scores < bar])
@@ -121,7 +126,7 @@ class SearchLoop:
         if row in plan.pruned or (trials.state[row] != DONE).any():
             return None
         size = [float(plan.model_sizes[row])] if self._search.minimize else []
-        return [float(trials.mean_accuracy(np.array([row]))[0]), *size]
+        return [float(trials.mean_score(np.array([row]))[0]), *size]
 
     def _seconds(self) -> float:
         return self._seconds_before + time.monotonic() - self._started

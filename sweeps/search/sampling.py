@@ -11,11 +11,12 @@ from optuna.trial import TrialState
 
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
+from facecore.evaluation.objectives import Objective
 from sweeps.execution.sweep_data import SweepData
-from sweeps.search.grid import resolve
 from sweeps.search.history import Asked, History, new_study
+from sweeps.spec.ranges import Range
 from sweeps.spec.schema import Search
-from sweeps.spec.space import Axis, Range, Space, listed
+from sweeps.spec.space import Space, Values, listed
 
 # A sampler that has converged keeps proposing what it has seen. After this many, one point is drawn at random.
 _MOST_REJECTIONS = 3
@@ -26,10 +27,12 @@ _EXHAUSTED = 1500
 class Sampling:
     """A round depends only on the search seed, its number and the results before it, never on timing."""
 
-    def __init__(self, search: Search, space: Space, sweep_data: SweepData, history: History) -> None:
+    def __init__(
+        self, search: Search, space: Space, sweep_data: SweepData, history: History, objective: Objective
+    ) -> None:
         self._search, self._space, self._sweep_data, self._history = search, space, sweep_data, history
         self._storage = optuna.storages.InMemoryStorage()
-        self._study = new_study(search.minimize, storage=self._storage)
+        self._study = new_study(objective, search.minimize, storage=self._storage)
         self._study_id = self._storage.get_study_id_from_name(self._study.study_name)
         for key, value in history.sampler_state.items():
             self._storage.set_study_system_attr(self._study_id, key, value)
@@ -85,18 +88,19 @@ class Sampling:
 
     def _draw(self, trial: optuna.Trial) -> Configuration | None:
         method = _suggest(trial, "method", self._space.methods)
-        read = self._space.axes_of(method)
+        features = _suggest(trial, "features", self._space.features)
+        read = self._space.axes_of(method, features)
         # A quasi-random sequence needs the same axes every time.
         axes = self._space.axes if self._search.sampler == "qmc" else read
-        drawn = {name: _suggest(trial, name, axis) for name, axis in axes.items()}
+        drawn = {name: _suggest(trial, name, axis) for name, axis in axes.items() if name != "features"}
         try:
-            return resolve({"method": method} | {name: drawn[name] for name in read}, self._sweep_data)
+            return self._space.resolve(method, features, drawn, self._sweep_data.limits)
         except ImpossibleError as error:
             self.left_out[error.rule] += 1
             return None
 
 
-def _suggest(trial: optuna.Trial, name: str, axis: Axis) -> Any:
+def _suggest(trial: optuna.Trial, name: str, axis: Values) -> Any:
     if isinstance(axis, Range) and axis.count is None and axis.min < axis.max:
         if axis.is_whole:
             return trial.suggest_int(name, int(axis.min), int(axis.max), step=int(axis.step or 1), log=axis.log)

@@ -10,11 +10,11 @@ from typing import Any
 from facecore.data.named import NAMED
 from facecore.errors import InputError, nearest_name
 from facecore.methods import Limits
-from sweeps.result import find_modules_in
+from facecore.user_code import CodeFinder
 from sweeps.spec.overrides import parse_overrides
 from sweeps.spec.presets import PRESETS, Preset
 from sweeps.spec.schema import Spec, validate_spec
-from sweeps.spec.space import Space, canonical_axis, parse_space
+from sweeps.spec.space import Space, parse_space, stage_names
 from tracking.store.workspace import safe_name
 
 Source = str | Path | Mapping[str, Any] | None
@@ -22,30 +22,26 @@ Source = str | Path | Mapping[str, Any] | None
 
 @dataclass
 class Request:
+    """A checked spec, before the data is read."""
+
     spec: Spec
     origin: str  # the preset's name, or the file's
     file: Path | None
     preset: Preset | None
     axis_overrides: dict[str, Any]
+    finder: CodeFinder
 
     def spaces(self, limits: Limits | None = None, has_images: bool = True) -> list[Space]:
         """A preset's spaces need the data's limits; without them only its overrides are checked."""
         tables = self.preset.spaces(limits, has_images) if self.preset and limits else self.spec.space
-        tables = [
-            {name: value for name, value in table.items() if canonical_axis(name) not in self.axis_overrides}
-            | self.axis_overrides
-            for table in tables
-        ]
-        if any(
-            ":" in str(value) for table in tables for name, value in table.items() if canonical_axis(name) == "method"
-        ):
-            find_modules_in([str(folder.resolve()) for folder in (self.file and self.file.parent, Path()) if folder])
         try:
-            spaces = [parse_space(table) for table in tables]
+            spaces = [
+                parse_space(stage_names(table, self.finder), self.finder, self.axis_overrides) for table in tables
+            ]
         except InputError as error:
             raise _in_file(self.file, error) from None
-        if limits:
-            self.spec.space = tables
+        if limits or not self.preset:
+            self.spec.space = [space.table for space in spaces]
         return spaces
 
     def name(self, data_name: str | None) -> str:
@@ -56,13 +52,14 @@ class Request:
 
 
 def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
+    """Read and check a spec. A module of the user's is looked for beside its file, then in the working folder."""
     parsed = parse_overrides(overrides)
     if source is None:
         # Whoever names axes without a spec means those axes, not the demo's besides.
         source = {} if any(key.startswith("space.") and key != "space.split_seed" for key in parsed) else "demo"
     preset, file, origin = None, None, "sweep"
     if isinstance(source, Mapping):
-        document = copy.deepcopy({key: _plain(value) for key, value in source.items()})
+        document = {key: value if key == "space" else _plain(value) for key, value in source.items()}
     elif source in PRESETS and not Path(source).is_file():
         preset, origin = PRESETS[str(source)], str(source)
         document = copy.deepcopy(preset.sections)
@@ -75,7 +72,7 @@ def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
     for key, value in parsed.items():
         section, _, name = key.partition(".")
         if section == "space":
-            axis_overrides[canonical_axis(name)] = value
+            axis_overrides[name] = value
         elif not name:
             document[key] = value
         elif isinstance(table := document.setdefault(section, {}), dict):
@@ -87,14 +84,16 @@ def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
         spec = validate_spec(document)
     except InputError as error:
         raise _in_file(file, error) from None
-    request = Request(spec, origin, file, preset, axis_overrides)
+    request = Request(
+        spec, origin, file, preset, axis_overrides, CodeFinder([*([file.parent] if file else []), Path()])
+    )
     request.spaces()  # a slip in the space should not wait for the data to load
     return request
 
 
 def _plain(section: Any) -> Any:
     """From Python, paths may be Path objects, and None means unset."""
-    if not isinstance(section, Mapping) or any(isinstance(value, Mapping) for value in section.values()):
+    if not isinstance(section, Mapping):
         return section
     return {
         key: str(value) if isinstance(value, Path) else value for key, value in section.items() if value is not None

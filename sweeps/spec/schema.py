@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from facecore.configuration import AXES
+from facecore.axes import SPLIT_SEED
 from facecore.errors import InputError, nearest_name
+from facecore.pipeline import built_in_axes
 
 
 def _share(value: Any) -> Any:
@@ -137,7 +138,7 @@ def validate_spec(document: dict[str, Any]) -> Spec:
 
 
 def _likely_key(place: list[str]) -> str:
-    every_key = [*DOTTED_KEYS, *(f"space.{axis}" for axis in (*AXES, "split_seed"))]
+    every_key = [*DOTTED_KEYS, *(f"space.{axis.name}" for axis in (*built_in_axes(), SPLIT_SEED))]
     if elsewhere := [key for key in every_key if key.endswith(f".{place[-1].lower()}")]:
         return f"Did you mean {elsewhere[0]}?"
     return nearest_name(place[-1], (SECTIONS[place[0]] if len(place) > 1 else Spec).model_fields)

@@ -1,110 +1,183 @@
-"""The search space: each axis as a list of values or as a range."""
+"""The search space: its pipelines, and each axis as a list of values or as a range."""
 
 import json
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from facecore.axes import DOMAINS, Count, Share, clean_value
-from facecore.errors import InputError, nearest_name
-from facecore.methods import METHODS, UserClassifier, find_method
+from facecore.axes import SPLIT_SEED, Axis, Domain
+from facecore.configuration import FEATURES_PREFIX, METHOD_PREFIX, CodeDigests, Configuration
+from facecore.errors import ImpossibleError, InputError, nearest_name
+from facecore.features import FeatureKey
+from facecore.methods import Limits, Point
+from facecore.methods.base import DIMS
+from facecore.pipeline import FEATURE, METHOD, Pipeline, built_in_axes
+from facecore.user_code import CodeFinder, UserCode, is_user_code
+from facecore.user_code.parameters import AnyValue
+from sweeps.spec.ranges import Range, parse_range
 from sweeps.spec.schema import DOTTED_KEYS
 
 DEFAULT_SEEDS = list(range(10))
-MOST_VALUES = 1_000_000
-_ALWAYS_READ = ("features", "scale")
-_BY_LOWER_CASE = {axis.lower(): axis for axis in ("method", *DOMAINS)}
-
-
-@dataclass(frozen=True)
-class Range:
-    """Both ends included. Whole ends and step make whole values."""
-
-    axis: str
-    min: float
-    max: float
-    step: float | None = None
-    log: bool = False
-    count: int | None = None
-
-    @property
-    def is_whole(self) -> bool:
-        return all(isinstance(value, int) for value in (self.min, self.max, self.step or 1))
-
-    def values(self) -> list[Any]:
-        if self.count is None and (self.log or not (self.step or self.is_whole)):
-            remedy = f"a count, as in {self.min}:{self.max}:5:log" if self.log else "a step or a count"
-            raise InputError(
-                f"{self.axis}: a grid cannot hold every value from {self.min} to {self.max}. Give {remedy}."
-            )
-        step = self.step or 1
-        length = self.count or math.floor((self.max - self.min) / step + 1e-9) + 1
-        if length > MOST_VALUES:
-            raise InputError(
-                f"{self.axis} has {length:,} values, and the limit is {MOST_VALUES:,}. Give a larger step."
-            )
-        if self.count:
-            points = (np.geomspace if self.log else np.linspace)(self.min, self.max, length).tolist()
-        else:
-            points = [self.min + step * place for place in range(length)]
-        # Rounded, so that 0.1 + 0.2 is the 0.3 that a user would write in a list.
-        return list(dict.fromkeys(round(point) if self.is_whole else float(f"{point:.12g}") for point in points))
-
-
-Axis = list[Any] | Range
+Values = list[Any] | Range
 
 
 @dataclass(frozen=True)
 class Space:
-    methods: list[str]
-    axes: dict[str, Axis]  # without the method and the split seed
-    seeds: list[int] | None
+    """One [space] table, checked."""
 
-    def axes_of(self, method: str) -> dict[str, Axis]:
-        """Only these multiply a method's trials."""
-        read = (*_ALWAYS_READ, *find_method(method).axes)
-        return {name: axis for name, axis in self.axes.items() if name in read}
+    methods: list[str]
+    axes: dict[str, Values]  # as the user named them; without the method and the split seed
+    seeds: list[int] | None
+    pipelines: dict[tuple[str, str], Pipeline] = field(compare=False)  # by method and features
+    readers: dict[tuple[str, str], dict[str, Axis]]  # for each pipeline: the axis that each name sets
+    code: list[UserCode] = field(compare=False)
+    table: dict[str, Any] = field(compare=False)  # as it was given, with the overrides
+
+    @property
+    def features(self) -> list[str]:
+        """The names of the feature functions."""
+        return list(dict.fromkeys(features for _, features in self.pipelines))
+
+    def axes_of(self, method: str, features: str) -> dict[str, Values]:
+        """Only these multiply a pipeline's trials."""
+        return {name: self.axes[name] for name in self.readers[method, features]}
 
     def ignored(self) -> list[str]:
-        return [name for name in self.axes if not any(name in self.axes_of(method) for method in self.methods)]
+        """The axes that nothing here reads."""
+        read = {FEATURE.name, *(name for readers in self.readers.values() for name in readers)}
+        return [name for name in self.axes if name not in read]
+
+    def resolve(
+        self, method: str, features: str, point: Point, limits: Callable[[FeatureKey], Limits]
+    ) -> Configuration:
+        """The configuration for a value of each of `axes_of`. Raises ImpossibleError."""
+        readers = self.readers[method, features]
+        values = {axis.name: point[name] for name, axis in readers.items()}
+        for name in self._contested.intersection(readers):
+            try:
+                values[readers[name].name] = readers[name].domain.clean(name, point[name])
+            except InputError:
+                raise ImpossibleError(name, f"{method} does not take {name} = {point[name]!r}") from None
+        return self.pipelines[method, features].resolve(values, limits)
+
+    @cached_property
+    def _contested(self) -> set[str]:
+        """The names whose values were checked for one pipeline, and may not suit another."""
+        return {name for name in self.axes if len(_domains(name, self.readers.values())) > 1}
 
 
-def listed(axis: Axis) -> list[Any]:
-    return axis.values() if isinstance(axis, Range) else axis
+def listed(values: Values) -> list[Any]:
+    """Every value of an axis."""
+    return values.values() if isinstance(values, Range) else values
 
 
-def canonical_axis(name: str) -> str:
-    """M_pca and K, as the study writes them, are m_pca and k."""
-    return _BY_LOWER_CASE.get(name.lower(), name)
+def _canonical(name: str, parameters: Collection[str]) -> str:
+    """M_pca and K, as the study writes them, are m_pca and k, unless they are `parameters` of the user's code."""
+    lower = name.lower()
+    return lower if name not in parameters and lower in _built_in() else name
 
 
-def parse_space(table: Mapping[str, Any]) -> Space:
-    given = {canonical_axis(name): value for name, value in table.items()}
-    if len(given) < len(table):
-        twice = next(name for name in table if canonical_axis(name) != name and len(table) > 1)
-        raise InputError(f"{canonical_axis(twice)} is given twice, in different letter case. Remove one.")
-    methods = [_method_name(name) for name in _as_list("method", given.pop("method", "fisherfaces"))]
-    found = [find_method(name) for name in methods]
-    own = {axis for method in found if isinstance(method, UserClassifier) for axis in method.own_axes}
-    built_in = {axis for method in found if not isinstance(method, UserClassifier) for axis in method.axes}
-    axes = {}
+def stage_names(table: Mapping[str, Any], finder: CodeFinder) -> dict[str, Any]:
+    """The table with the user's classes and functions replaced by their names, so that it can be stored."""
+
+    def named(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [named(item) for item in value]
+        return finder.find(value).name if callable(value) or hasattr(value, "fit") else value
+
+    stages = METHOD.name, FEATURE.name
+    return {name: named(value) if name.lower() in stages else value for name, value in table.items()}
+
+
+def parse_space(table: Mapping[str, Any], finder: CodeFinder, overrides: Mapping[str, Any] | None = None) -> Space:
+    """Check a table, and find the user's code that it names. `overrides` replace its axes."""
+    stages = {name.lower(): value for name, value in (*table.items(), *(overrides or {}).items()) if value is not None}
+    methods, features = (_stage_values(axis, stages.get(axis.name, axis.default)) for axis in (METHOD, FEATURE))
+    code = {name: finder.find(name) for name in (*methods, *features) if is_user_code(name)}
+    digests = {name: piece.digest for name, piece in code.items()}
+    pipelines = {
+        (method, feature): Pipeline(method, feature, CodeDigests(digests.get(method), digests.get(feature)))
+        for method in methods
+        for feature in features
+    }
+    whole = _merged(table, overrides or {}, pipelines.values())
+    given = {name: value for name, value in whole.items() if name != METHOD.name}
+    of_methods = {_bare(axis.name) for pipeline in pipelines.values() for axis in pipeline.method.axes}
+    readers = {stages: _readers(pipeline, given, of_methods) for stages, pipeline in pipelines.items()}
+    axes: dict[str, Values] = {}
     for name, value in given.items():
-        if name not in DOMAINS and name not in own:
-            elsewhere = [key for key in DOTTED_KEYS if key.endswith(f".{name}")] if name != "seed" else ["split_seed"]
-            advice = f"Did you mean {elsewhere[0]}?" if elsewhere else nearest_name(name, ["method", *DOMAINS, *own])
-            raise InputError(f"{name} is not an axis. {advice}")
-        axes[name] = _parse_axis(name, value, checked=name not in own or name in built_in)
-    seeds = sorted(listed(axes.pop("split_seed"))) if "split_seed" in axes else None
-    return Space(list(dict.fromkeys(methods)), axes, seeds)
+        if name == FEATURE.name:
+            axes[name] = features
+        elif domains := _domains(name, readers.values()) or _built_in().get(name):
+            axes[name] = _parse_values(name, value, domains)
+        else:
+            raise _no_axis(name, pipelines.values())
+    seeds = sorted(listed(axes.pop(SPLIT_SEED.name))) if SPLIT_SEED.name in axes else None
+    return Space(methods, axes, seeds, pipelines, readers, list(code.values()), whole)
 
 
-def _method_name(name: Any) -> str:
-    if not isinstance(name, str):
-        raise InputError(f"method = {name!r} is not allowed. {nearest_name(name, METHODS)}")
-    return name if ":" in name else name.lower()
+def _merged(table: Mapping[str, Any], overrides: Mapping[str, Any], pipelines: Collection[Pipeline]) -> dict[str, Any]:
+    """The table with its overrides, under canonical names."""
+    parameters = {_bare(name) for pipeline in pipelines for name in pipeline.axes}
+    given: dict[str, Any] = {}
+    for name, value in table.items():
+        if value is None:  # from Python, it means unset
+            continue
+        if (axis := _canonical(name, parameters)) in given:
+            raise InputError(f"{axis} is given twice, in different letter case. Remove one.")
+        given[axis] = value
+    overridden = {_canonical(name, parameters): value for name, value in overrides.items()}
+    return {name: value for name, value in given.items() if name not in overridden} | overridden
+
+
+def _stage_values(axis: Axis, value: Any) -> list[str]:
+    names = _as_list(axis.name, value)
+    if wrong := [name for name in names if not isinstance(name, str)]:
+        axis.clean(wrong[0])
+    return list(dict.fromkeys(name if is_user_code(name) else name.lower() for name in names))
+
+
+def _bare(axis: str) -> str:
+    return axis.removeprefix(METHOD_PREFIX if axis.startswith(METHOD_PREFIX) else FEATURES_PREFIX)
+
+
+def _readers(pipeline: Pipeline, given: Collection[str], of_methods: Collection[str]) -> dict[str, Axis]:
+    """A bare name is our axis, else the method's parameter, else the feature function's if no method here has it."""
+    readers = {}
+    for name in given:
+        meanings = [name]
+        if name not in (FEATURE.name, SPLIT_SEED.name):
+            meanings += [METHOD_PREFIX + name, *([] if name in of_methods else [FEATURES_PREFIX + name])]
+        if axis := next((pipeline.axes[meaning] for meaning in meanings if meaning in pipeline.axes), None):
+            readers[name] = axis
+    # Where both spellings are given, the one with the prefix is the more exact.
+    return {name: axis for name, axis in readers.items() if name == axis.name or axis.name not in readers}
+
+
+def _domains(name: str, readers: Collection[Mapping[str, Axis]]) -> list[Domain]:
+    """Ours first, since they give a value its canonical type."""
+    domains = dict.fromkeys(axes[name].domain for axes in readers if name in axes)
+    return sorted(domains, key=lambda domain: isinstance(domain, AnyValue))
+
+
+@cache
+def _built_in() -> dict[str, list[Domain]]:
+    domains: dict[str, list[Domain]] = {}
+    for axis in (SPLIT_SEED, *built_in_axes(), DIMS):
+        for name in {axis.name, _bare(axis.name)}:
+            domains.setdefault(name, []).append(axis.domain)
+    return domains
+
+
+def _no_axis(name: str, pipelines: Collection[Pipeline]) -> InputError:
+    known = [*(_bare(axis) for pipeline in pipelines for axis in pipeline.axes), *map(_bare, _built_in())]
+    known += [axis for pipeline in pipelines for axis in pipeline.axes if "__" in name]
+    elsewhere = [key for key in DOTTED_KEYS if key.endswith(f".{name}")] if name != "seed" else ["split_seed"]
+    advice = f"Did you mean {elsewhere[0]}?" if elsewhere else nearest_name(name, known)
+    return InputError(f"{name} is not an axis. {advice}")
 
 
 def _as_list(name: str, value: Any) -> list[Any]:
@@ -114,54 +187,31 @@ def _as_list(name: str, value: Any) -> list[Any]:
     return values
 
 
-def _parse_axis(name: str, value: Any, checked: bool) -> Axis:
+def _parse_values(name: str, value: Any, domains: list[Domain]) -> Values:
     if isinstance(value, Mapping):
-        return _parse_range(name, value, checked)
-    distinct = {}
-    for item in _flattened(name, _as_list(name, value), checked):
-        item = clean_value(name, item) if checked else item.item() if isinstance(item, np.generic) else item
-        try:
-            distinct[json.dumps(item, allow_nan=False)] = item
-        except (TypeError, ValueError):
-            raise InputError(f"{name} = {item!r} cannot be stored. Give numbers, text, booleans or lists.") from None
+        return _first_that_fits(domains, lambda domain: parse_range(name, value, domain))  # type: ignore[no-any-return]
+    is_typed = any(isinstance(domain, AnyValue) and domain.typed_numbers for domain in domains)
+    distinct: dict[object, Any] = {}
+    for item in _flattened(name, _as_list(name, value), domains):
+        cleaned = _first_that_fits(domains, lambda domain: domain.clean(name, item))  # noqa: B023
+        distinct.setdefault(cleaned if type(cleaned) in (int, float) and not is_typed else json.dumps(cleaned), cleaned)
     return list(distinct.values())
 
 
-def _flattened(name: str, items: list[Any], checked: bool) -> Iterator[Any]:
+def _flattened(name: str, items: list[Any], domains: list[Domain]) -> Iterator[Any]:
     """A list may hold ranges, as in m_pca=1:10,20,50."""
     for item in items:
-        if isinstance(item, Mapping) and (checked or "min" in item):
-            yield from _parse_range(name, item, checked).values()
+        if isinstance(item, Mapping) and ("min" in item or not isinstance(domains[-1], AnyValue)):
+            yield from listed(_parse_values(name, item, domains))
         else:
             yield item
 
 
-def _parse_range(name: str, given: Mapping[str, Any], checked: bool) -> Range:
-    keys = ("min", "max", "step", "log", "count")
-    for key, value in given.items():
-        if key not in keys:
-            raise InputError(f"{name}.{key} is not a key of a range. {nearest_name(key, keys)}")
-        wanted = {"log": (bool,), "count": (int,)}.get(key, (int, float))
-        if type(value) not in wanted or not math.isfinite(value):
-            kind = {"log": "true or false", "count": "a whole number"}.get(key, "a number")
-            raise InputError(f"{name}.{key} = {value!r} is not allowed. Give {kind}.")
-    domain, fields = DOMAINS[name] if checked else None, dict(given)
-    if "min" not in fields or "max" not in fields or not isinstance(domain, Count | Share | None):
-        raise InputError(
-            f"{name} is no valid range. Give a number axis as {{ min = 1, max = 9 }}, and others as lists."
-        )
-    if checked:
-        fields |= {end: clean_value(name, fields[end]) for end in ("min", "max")}
-    if isinstance(domain, Count) and "step" in fields:
-        fields["step"] = Count(1).clean(f"{name}.step", fields["step"])
-    found = Range(name, **fields)
-    faults = {
-        f"runs backward, from {found.min} to {found.max}. Swap its ends": found.min > found.max,
-        "needs a step above 0": found.step is not None and found.step <= 0,
-        "needs a count of 2 or more": found.count is not None and found.count < 2,
-        "is logarithmic, so its min must be above 0": found.log and found.min <= 0,
-        "has a step, so it cannot also have a count or be logarithmic": found.step and (found.log or found.count),
-    }
-    if fault := next((fault for fault, holds in faults.items() if holds), None):
-        raise InputError(f"The range of {name} {fault}.")
-    return found
+def _first_that_fits(domains: list[Domain], parse: Callable[[Domain], Any]) -> Any:
+    errors = []
+    for domain in domains:
+        try:
+            return parse(domain)
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]

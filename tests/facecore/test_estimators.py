@@ -58,7 +58,7 @@ def test_agrees_with_the_path_at_every_cell(estimator, axes, dimensions):
     X, y = blobs((10, 12, 9, 10, 14, 10), dimensions)
     train, test = facecore.split(y, 0.6, seed=0)
     for config, predicted in path_predictions(X, y, train, test, grid(method=estimator._method, **axes)).items():
-        model = estimator(**{axis: getattr(config, axis) for axis in axes}).fit(X[train], y[train])
+        model = estimator(**{axis: config.get(axis) for axis in axes}).fit(X[train], y[train])
         np.testing.assert_array_equal(model.predict(X[test]), predicted, err_msg=str(config))
 
 

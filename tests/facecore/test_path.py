@@ -43,14 +43,14 @@ def test_real_faces_equal_scikit_learn(public_data, name):
     pca = PCA(60, svd_solver="full").fit(X[train])
     coordinates = pca.transform(X[train]), pca.transform(X[test])
     for config, predicted in path_predictions(X, y, train, test, points).items():
-        gallery, queries = (part[:, : config.m_pca] for part in coordinates)
+        gallery, queries = (part[:, : config["m_pca"]] for part in coordinates)
         if config.method == "fisherfaces":
-            lda = LinearDiscriminantAnalysis(n_components=config.m_lda).fit(gallery, y[train])
+            lda = LinearDiscriminantAnalysis(n_components=config["m_lda"]).fit(gallery, y[train])
             gallery, queries = lda.transform(gallery), lda.transform(queries)
-        if config.k == 1:
-            expected = KNeighborsClassifier(1, metric=config.metric).fit(gallery, y[train]).predict(queries)
+        if config["k"] == 1:
+            expected = KNeighborsClassifier(1, metric=config["metric"]).fit(gallery, y[train]).predict(queries)
         else:
-            expected = reference.knn(gallery, y[train], queries, config.k, config.metric)
+            expected = reference.knn(gallery, y[train], queries, config["k"], config["metric"])
         np.testing.assert_array_equal(predicted, expected, err_msg=str(config))
 
 
@@ -85,7 +85,9 @@ def test_ensembles_equal_members_fitted_one_by_one(shape, bagging, randomness):
         **rules,
     )
     for config, predicted in path_predictions(X, y, train, test, points, seed=2).items():
-        expected = reference.committee(spaces[: config.members], config.k, config.fusion, config.confidence)
+        expected = reference.committee(
+            spaces[: config["members"]], config["k"], config["fusion"], config.get("confidence")
+        )
         np.testing.assert_array_equal(predicted, expected, err_msg=str(config))
 
 
@@ -104,7 +106,7 @@ def test_an_outside_classifier_sees_the_pca_projection():
         X, y, train, test, grid(method="sklearn.svm:SVC", m_pca=9, C=[1, 50])
     ).items():
         gallery, queries = reference.project(X[train], y[train], X[test], "eigenfaces", 9)
-        svm = SVC(**config.own_params, decision_function_shape="ovo").fit(gallery, y[train])
+        svm = SVC(**config.arguments("method__"), decision_function_shape="ovo").fit(gallery, y[train])
         # libsvm gives a tied vote to the lowest label, and ours are numbered differently.
         pairs = [(a, b) for a in range(6) for b in range(a + 1, 6)]
         wins = np.array(

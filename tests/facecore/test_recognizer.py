@@ -5,7 +5,8 @@ import pytest
 
 import facecore
 from facecore import Recognizer
-from facecore.methods import Limits, find_method
+from facecore.methods import Limits
+from tests.helpers import resolve
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +17,7 @@ def known_and_new():
 
 
 def fitted(known, **point):
-    return Recognizer.fit(known, find_method(point["method"]).resolve(point, Limits(80, 10, 8, 2576, 79)))
+    return Recognizer.fit(known, resolve(point, lambda _: Limits(80, 10, 8, 2576, 79)))
 
 
 @pytest.mark.parametrize(

@@ -109,16 +109,18 @@ def test_a_fixed_test_set(small, tmp_path):
     assert result.trials.accuracy.tolist() == [expected]
 
 
-def test_a_holdout_is_seen_only_by_the_winner(sweep, small):
+def test_a_holdout_is_seen_only_by_the_winner(sweep, small, monkeypatch):
     result = sweep("data.holdout=20%", "m_pca=12,20,30")
     searched, holdout_split = result.results.protocol.holdout_split
     winner = facecore.Fisherfaces(result.best.params["m_pca"]).fit(small.X[searched], small.y[searched])
     assert (result.best.holdout["accuracy"], len(holdout_split)) == (
         winner.score(small.X[holdout_split], small.y[holdout_split]),
-        24,
+        25,
     )
     spoiled = small.images.copy()
     spoiled[holdout_split] = 255 - spoiled[holdout_split]
+    # The draw follows the pixels, so spoiled images would otherwise be another holdout.
+    monkeypatch.setattr("facecore.evaluation.protocol.draw_holdout", lambda *_: holdout_split)
     again = sweep("data.holdout=20%", "m_pca=12,20,30", data=(spoiled, small.y), name="spoiled")
     np.testing.assert_array_equal(again.results.trials.predictions, result.results.trials.predictions)
 

@@ -8,8 +8,8 @@ from facecore.evaluation.protocol import SplitProtocol
 from sweeps.execution.launcher import local_ray
 from sweeps.execution.planner import plan_jobs
 from sweeps.execution.sweep_data import SweepData
-from sweeps.search.grid import resolve
 from tests.commands import SAMPLERS, facesweep, predictions, write_slow_spec
+from tests.helpers import resolve
 
 EVERYTHING = ["method=fisherfaces,eigenfaces,class_subspace,lda,blend", "features=pixels,lbp", "m_pca=4,20", "m_lda=3"]
 EVERYTHING += ["members=1,6", "randomness=0,0.5", "bagging=false,true", "fusion=majority,product", "k=1,3"]
@@ -50,7 +50,9 @@ def test_one_seed_of_500_members_is_spread_over_the_actors(sweep, tmp_path, caps
     train, test = spread.results.protocol.split(0)
     faces = spread.results.faces
     for config, predicted in predictions(tmp_path):
-        model = facecore.FisherEnsemble(20, members=config.members, bagging=config.bagging, fusion=config.fusion)
+        model = facecore.FisherEnsemble(
+            20, members=config["members"], bagging=config["bagging"], fusion=config["fusion"]
+        )
         assert model.fit(faces.X[train], faces.codes[train]).predict(faces.X[test]).tolist() == list(predicted)
     here = sweep(*ensemble, name="here")
     assert here.trials.member_accuracy.tolist() == spread.trials.member_accuracy.tolist()
@@ -59,7 +61,7 @@ def test_one_seed_of_500_members_is_spread_over_the_actors(sweep, tmp_path, caps
 
 def test_a_lone_large_ensemble_becomes_a_task_for_every_worker(small):
     sweep_data = SweepData(small, SplitProtocol(small.codes))
-    config = resolve({"method": "fisherfaces", "members": 500, "randomness": 0.5}, sweep_data)
+    config = resolve({"method": "fisherfaces", "members": 500, "randomness": 0.5}, sweep_data.limits)
     (job,) = plan_jobs([config], np.array([0]), np.ones((1, 1), bool), np.array([0]), sweep_data, workers=8)
     assert len(job.tasks()) >= 8
     assert [member for task in job.tasks() for member in task.members] == list(range(500))

@@ -35,7 +35,7 @@ def test_a_workspace_of_format_1_opens_whole(workspace, name):
 def test_a_newer_format_is_refused_and_left_alone(workspace):
     manifest = workspace / "sweeps/grid/sweep.json"
     faces = sweeps.load("grid", workspace).results.faces
-    manifest.write_text(newer := manifest.read_text().replace('"format": 1', '"format": 2'))
+    manifest.write_text(newer := manifest.read_text().replace('"format": 1', '"format": 3'))
     with pytest.raises(InputError, match="Upgrade facesweep"):
         sweeps.run({}, data=faces, name="grid", dir=workspace)
     assert manifest.read_text() == newer

@@ -83,14 +83,14 @@ def test_a_search_shows_its_history_importances_front_and_pruned_rows(report):
         (["split_seed=7"], "on split seed 7"),
         (["data.folds=3", "split_seed=0"], "on the first fold of split seed 0"),
         (["data.folds=loo", "split_seed=0"], "on a separate split"),
-        (["data.holdout=0.2"], "24 images that the sweep never saw"),
+        (["data.holdout=0.2"], "25 images that the sweep never saw"),
     ],
 )
 def test_one_configuration_under_each_protocol(report, overrides, words):
     page = report("m_lda=3", *overrides)
     assert parts(page) == MISTAKES
     assert words in page
-    assert "flattered" not in page
+    assert "optimistic" not in page
 
 
 def test_a_fixed_test_set(report, small):
@@ -129,6 +129,9 @@ def test_a_classifier_that_is_gone_costs_only_the_refitted_figures(small, tmp_pa
     overrides = ["method=mine:Mine", "m_pca=5", "split_seed=0", "run.report=false"]
     facesweep("run", "demo", "--data", "faces.npz", "--workers", 0, "--no-tracking", *overrides, cwd=tmp_path)
     (tmp_path / "mine.py").unlink()
+    assert parts((tmp_path / facesweep("report", cwd=tmp_path).stdout.strip()).read_text()) >= MISTAKES
+    for stored_copy in tmp_path.glob("*/sweeps/*/code/*.json"):
+        stored_copy.unlink()
     page = (tmp_path / facesweep("report", cwd=tmp_path).stdout.strip()).read_text()
     assert parts(page) == (MISTAKES - {"cmc", "faces"}) | {"along-scale", "along-metric", "heat-map", "time"}
     assert "cannot be fitted again" in page
@@ -137,7 +140,7 @@ def test_a_classifier_that_is_gone_costs_only_the_refitted_figures(small, tmp_pa
 def test_the_report_imports_none_of_the_slow_libraries(sweep, tmp_path):
     sweep("k=1,3")
     script = (
-        "import sys, sweeps, tracking.report; tracking.report.write_report(sweeps.load(dir=sys.argv[1]).results);"
+        "import sys, sweeps, tracking.report.sweep as report; report.write_report(sweeps.load(dir=sys.argv[1]).results);"
         "print(*{'pandas', 'sklearn', 'scipy', 'matplotlib.pyplot', 'mlflow', 'ray'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).strip() == ""

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from tracking.analysis import statistics
+from tracking.analysis import outcomes, statistics
 
 
 def test_the_correction_equals_a_plain_loop(sweep, monkeypatch):
-    monkeypatch.setattr(statistics, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(outcomes, "_ROWS_AT_ONCE", 7)
     results = sweep("m_pca=12,20,40", "m_lda=2:11").results
     trials, rows, summary = results.trials, results.by_simplicity, results.summary
     tests = [
@@ -27,7 +27,7 @@ def test_the_correction_equals_a_plain_loop(sweep, monkeypatch):
     assert summary.interval == pytest.approx(np.quantile(estimates, [0.025, 0.975]))
     assert summary.tied == rows[at_least_as_good >= 25].tolist()
     assert 1 < len(summary.tied) < len(rows)
-    assert summary.simplest["m_lda"] == min(trials.configs[row].m_lda for row in summary.tied)
+    assert summary.simplest["m_lda"] == min(trials.configs[row]["m_lda"] for row in summary.tied)
 
 
 def test_a_perfect_score_on_few_images_is_not_certain(sweep):

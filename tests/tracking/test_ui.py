@@ -23,7 +23,7 @@ def results(small, tmp_path_factory):
 
 @needs_chromium
 def test_a_user_sorts_compares_and_opens_a_confusion_matrix_and_the_report(results, tmp_path):
-    accuracy = results.trials.mean_accuracy(results.ranking).tolist()
+    accuracy = results.trials.mean_score(results.ranking).tolist()
     names = [describe(results.trials.configs[row].params()) for row in results.ranking]
     accuracy_of, requested = dict(zip(names, accuracy, strict=True)), []
     with (

@@ -76,8 +76,8 @@ def test_every_configuration_reads_back_whole(store, small):
         assert (run.info.status, run.data.tags["mlflow.parentRunId"]) == ("FINISHED", store.parent.info.run_id)
         for metric in ("accuracy", "accuracy_std", "fit_seconds", "predict_seconds", "member_accuracy"):
             assert run.data.metrics[metric] == pytest.approx(getattr(expected, metric), abs=1e-6)
-        assert store.steps(run) == list(zip((2, 5, 7), trials.accuracy()[row], strict=True))
-        assert run.data.metrics["seed_accuracy"] == trials.accuracy()[row, -1]
+        assert store.steps(run) == list(zip((2, 5, 7), trials.score()[row], strict=True))
+        assert run.data.metrics["seed_accuracy"] == trials.score()[row, -1]
         pairs = Counter(
             pair
             for column, seed in enumerate((2, 5, 7))

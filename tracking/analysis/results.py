@@ -2,22 +2,34 @@
 
 import hashlib
 import time
+import zlib
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
-from facecore.configuration import AXES
+from facecore.configuration import Configuration
 from facecore.data import Dataset
 from facecore.errors import InputError
 from facecore.evaluation.protocol import SplitProtocol
-from tracking.analysis.statistics import correct_for_selection, pareto_front
+from facecore.features import FeatureKey
+from facecore.user_code import UserCode
+from tracking.analysis.correction import correct_for_selection
+from tracking.analysis.statistics import pareto_front, std_over_seeds
 from tracking.analysis.summary import Summary
+from tracking.store import format1
+from tracking.store.code import load_code
+from tracking.store.derived import Derived
+from tracking.store.features import FeatureCache
+from tracking.store.files import read_json
 from tracking.store.manifest import Manifest, Plan
 from tracking.store.trials import DONE, FAILED, IMPOSSIBLE, Trials
 from tracking.store.workspace import SweepFolder
+from tracking.text import parameter_columns
 
 
 class Results:
@@ -25,11 +37,14 @@ class Results:
 
     def __init__(self, folder: SweepFolder, manifest: Manifest, plan: Plan, trials: Trials) -> None:
         self.folder, self.manifest, self.plan, self.trials = folder, manifest, plan, trials
+        self.objective = trials.objective
         self.damaged: list[Path] = []
         self._read: set[Path] = set()
+        self._earlier = sorted(folder.earlier.glob("*.json"), reverse=True)
 
     @classmethod
     def open(cls, folder: SweepFolder) -> "Results":
+        """Read what a sweep has stored so far."""
         manifest = Manifest.open(folder.manifest)
         results = cls(folder, manifest, Plan(), Trials(manifest))
         results.catch_up()
@@ -46,6 +61,7 @@ class Results:
 
     @property
     def is_search(self) -> bool:
+        """Whether a sampler chose the configurations, rather than a grid."""
         return self.manifest.is_search
 
     @property
@@ -55,11 +71,33 @@ class Results:
 
     @cached_property
     def faces(self) -> Dataset:
+        """The workspace's copy of the data."""
         return Dataset.open(self.folder.workspace.dataset(self.manifest.fingerprint))
 
     @cached_property
     def protocol(self) -> SplitProtocol:
-        return SplitProtocol(self.faces.codes, is_test=self.faces.is_test, **self.manifest.protocol)
+        """How the images were split."""
+        held_out = None if self.manifest.held_out is None else np.array(self.manifest.held_out, np.intp)
+        return SplitProtocol.of(self.faces, self.manifest.protocol, held_out)
+
+    @cached_property
+    def code(self) -> list[UserCode]:
+        """The user's code as the trials ran it. Read this before fitting any of the configurations."""
+        return load_code(self.folder, self.trials.configs, self.manifest.module_folders)
+
+    def features(self, config: Configuration) -> Array:
+        """A configuration's features for every image. It also makes the configuration's code available."""
+        key, _ = FeatureKey.of(config), self.code
+        stored = FeatureCache(self.folder.workspace, self.manifest.fingerprint).get(key)
+        return key.extract(self.faces.values, self.faces.image_shape) if stored is None else stored.rows
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Of the libraries that computed the trials; several, if they were upgraded on the way."""
+        found: dict[str, list[str]] = {}
+        for library, version in sorted(self.trials.versions or self.manifest.versions.items()):
+            found.setdefault(library, []).append(version)
+        return {library: " and ".join(versions) for library, versions in found.items()}
 
     @cached_property
     def by_simplicity(self) -> Integers:
@@ -67,15 +105,25 @@ class Results:
         complete = (self.trials.state == DONE).all(axis=1)
         complete[self.plan.pruned] = False
         configs = self.trials.configs
-        components = [config.m_pca if isinstance(config.m_pca, int) else 2**31 for config in configs]
-        order: Integers = np.lexsort(([config.k or 1 for config in configs], components, self.plan.model_sizes))
+        components = [m_pca if isinstance(m_pca := config.get("m_pca"), int) else 2**31 for config in configs]
+        order: Integers = np.lexsort(([config.get("k", 1) for config in configs], components, self.plan.model_sizes))
         return order[np.flatnonzero(complete[order])]
 
     @cached_property
     def ranking(self) -> Integers:
         """The rows that met every seed, the best mean first. Among equals the simplest leads."""
         rows = self.by_simplicity
-        return rows[np.argsort(-self.trials.correct[rows].sum(axis=1), kind="stable")]
+        return rows[np.argsort(-self.objective.sign * self.trials.mean_score(rows), kind="stable")]
+
+    @property
+    def winner(self) -> Configuration:
+        """The first of the ranking. Raises InputError if there is none."""
+        if not len(self.ranking):
+            raise InputError(
+                f"No configuration of {self.folder.name!r} has met all its seeds, so there is no winner. "
+                "Run the sweep again to go on."
+            )
+        return self.trials.configs[int(self.ranking[0])]
 
     @cached_property
     def listed(self) -> Integers:
@@ -86,18 +134,20 @@ class Results:
         return np.concatenate([self.ranking, np.flatnonzero(partial)])
 
     @cached_property
+    def axes(self) -> dict[str, list[Any]]:
+        """Each axis's value in every row; None where a row ignores it."""
+        return parameter_columns(self.trials.configs)
+
+    @cached_property
     def varying_axes(self) -> list[str]:
         """The axes that take more than one value."""
-        configs = self.trials.configs
-        varying = [axis for axis, *values in zip(AXES, *configs, strict=False) if len(set(values) - {None}) > 1]
-        own = [config.own_params for config in {config.own: config for config in configs}.values()]
-        names = dict.fromkeys(name for params in own for name in params)
-        varying += [name for name in names if len({repr(params[name]) for params in own if name in params}) > 1]
-        return list(dict.fromkeys(varying))
+        present = {axis: [value for value in values if value is not None] for axis, values in self.axes.items()}
+        return [axis for axis, values in present.items() if values.count(values[0]) < len(values)]
 
     def left_out(self) -> Counter[str]:
         """How many configurations each rule excluded once the true rank of a training set was known."""
-        return Counter({row: own.cause for (row, _), own in self.trials.problems.items() if own.impossible}.values())
+        causes = {row: error.cause for (row, _), error in self.trials.problems.items() if error.impossible}
+        return Counter(causes.values())
 
     def cost(self, name: str, rows: Integers) -> Floats:
         """The mean "fit_seconds" or "predict_seconds" of these rows, or their "model_size"."""
@@ -108,54 +158,90 @@ class Results:
 
     @cached_property
     def pareto(self) -> Integers:
-        """The rows on the front of accuracy against the second objective, or model size; the cheapest first."""
+        """The rows on the front of the score against the second objective, or model size; the cheapest first."""
         rows = self.ranking
         cost = self.cost(self.second_objective or "model_size", rows)
-        return rows[pareto_front(self.trials.mean_accuracy(rows), cost)]
+        return rows[pareto_front(self.objective.sign * self.trials.mean_score(rows), cost)]
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever the summary would."""
-        digest = hashlib.sha256(f"{self.manifest.id} {self.manifest.seeds} {self.plan.pruned}".encode())
-        digest.update(self.folder.plan.read_bytes())
-        digest.update(self.trials.correct.tobytes())
-        digest.update(self.trials.state.tobytes())
-        return digest.hexdigest()[:16]
+        """Of the trials, and of all else that the summary and the report are made from."""
+        trials, configs = self.trials, self.trials.configs
+        layouts = dict.fromkeys((config.axes, config.code) for config in configs)
+        plan = zlib.crc32(repr([config.row for config in configs]).encode()), list(layouts), self.plan.pruned
+        arrays = [zlib.crc32(array.data) for array in (trials.state, trials.predictions, trials.seconds) if array.size]
+        history = len(trials.unplanned), [path.name for path in self._earlier]
+        return self._digest(self.manifest.id, self.manifest.seeds, self.objective.name, plan, arrays, history)
+
+    @property
+    def summary_file(self) -> Derived:
+        """summary.json. It is written last, so while it is current the sweep is concluded."""
+        return Derived(self.folder.summary, self.digest, self._is_of_format_1)
+
+    @property
+    def model_file(self) -> Derived:
+        """model.npz. It stays current for as long as the winner, its code and the data do."""
+        winner = self.winner if len(self.ranking) else None
+        digest = self._digest(winner and (winner.axes, winner.row, winner.code))
+        return Derived(self.folder.model, digest, self._is_of_format_1)
+
+    def report_file(self, with_faces: bool = True) -> Derived:
+        """The report, or its copy without pictures of faces."""
+        path = self.folder.report if with_faces else self.folder.faceless_report
+        return Derived(path, self.digest, self._is_of_format_1 and not self.trials.unplanned)
+
+    def remove_outdated(self) -> None:
+        """Delete what is not current, since people also open these files by their paths."""
+        for derived in (self.summary_file, self.model_file, self.report_file(), self.report_file(with_faces=False)):
+            if derived.path.exists() and not derived.is_current():
+                derived.remove()
 
     def stored_summary(self) -> Summary | None:
         """The summary that the sweep ended with, unless the results have changed since."""
-        stored = Summary.open(self.folder.summary)
-        return stored if stored is not None and stored.digest == self.digest else None
+        if (content := self.summary_file.read()) is None:
+            return None
+        stored = Summary(**read_json(self.folder.summary, content))
+        if stored.tried != (tried := len(self.ranking) + len(self._unranked) + len(self.trials.unplanned)):
+            # Format 1 corrected for the latest spec alone.
+            stored.corrected, stored.interval = (fresh := self._summarise()).corrected, fresh.interval
+            stored.tried = tried
+        return stored
 
     @cached_property
     def summary(self) -> Summary:
-        if (stored := self.stored_summary()) is not None:
-            return stored
-        if not len(self.ranking):
-            raise InputError(
-                f"No configuration of {self.folder.name!r} has met all its seeds, so there is no winner. "
-                "Run the sweep again to go on."
-            )
-        trials, winner = self.trials, int(self.ranking[0])
-        correction = correct_for_selection(trials, self.by_simplicity, winner)
-        accuracy, simplest_accuracy = trials.mean_accuracy(np.array([winner, correction.tied[0]])).tolist()
+        """The winner and its corrected score. Raises InputError if there is none."""
+        return self.stored_summary() or self._summarise()
+
+    def _summarise(self) -> Summary:
+        params, trials, winner = self.winner.params(), self.trials, int(self.ranking[0])
+        unplanned: Sequence[Configuration] = list(trials.unplanned)
+        estimate, tied = correct_for_selection(
+            trials, self.by_simplicity, winner, self._unranked, unplanned, self._earlier
+        )
+        score, simplest_score = trials.mean_score(np.array([winner, tied[0]])).tolist()
         return Summary(
-            params=trials.configs[winner].params(),
-            accuracy=accuracy,
-            accuracy_std=float(std_over_seeds(trials.accuracy(self.ranking[:1]))[0]),
-            corrected_accuracy=correction.accuracy,
-            interval=correction.interval,
+            objective=self.objective.name,
+            params=params,
+            score=score,
+            score_std=float(std_over_seeds(trials.score(self.ranking[:1]))[0]),
+            corrected=estimate.value,
+            interval=estimate.interval,
             compared=len(self.ranking),
-            tied=correction.tied.tolist(),
-            simplest=trials.configs[correction.tied[0]].params(),
-            simplest_accuracy=simplest_accuracy,
-            digest=self.digest,
+            tried=len(self.ranking) + len(self._unranked) + len(unplanned),
+            tied=tied.tolist(),
+            simplest=trials.configs[tied[0]].params(),
+            simplest_score=simplest_score,
             made_ms=time.time_ns() // 10**6,
         )
 
+    @cached_property
+    def _unranked(self) -> Integers:
+        """The rows with some scores but no rank."""
+        return np.setdiff1d(np.flatnonzero((self.trials.state == DONE).any(axis=1)), self.ranking)
 
-def std_over_seeds(accuracy: Floats) -> Floats:
-    """The sample deviation of each row over its seeds, passing over NaN; 0 for a single seed."""
-    count = (~np.isnan(accuracy)).sum(axis=1)
-    deviations = accuracy - (np.nansum(accuracy, axis=1) / count.clip(min=1))[:, None]
-    return np.sqrt(np.nansum(deviations**2, axis=1) / (count - 1).clip(min=1))  # type: ignore[no-any-return]
+    @cached_property
+    def _is_of_format_1(self) -> bool:
+        return format1.concluded(self.folder.path, self.trials.totals, self.trials.state)
+
+    def _digest(self, *parts: object) -> str:
+        return hashlib.sha256(repr((self.manifest.basis, self.manifest.mathematics, parts)).encode()).hexdigest()[:16]

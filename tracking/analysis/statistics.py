@@ -1,67 +1,79 @@
-"""An honest estimate of a winner's accuracy, from stored predictions alone.
+"""An honest estimate of a winner's score, from stored outcomes alone.
 
-Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis 2018): draw images with replacement, choose
-the winner on those drawn, and score it on the others. An image is drawn with all its tests under every seed,
-which is what allows for splits that share images.
+Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis 2018): resample the images, choose the winner on
+those drawn, and score it on the others. Each image brings its results from every seed, which allows for splits that
+share images.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from facecore.arrays import Array, Integers
-from tracking.store.trials import Trials
+from facecore.arrays import Array, Floats, Integers
 
 DRAWS = 1000
 _TAIL = 0.025
 _Z = 1.959964
-_ROWS_AT_ONCE = 2048
 
 
-class Correction(NamedTuple):
-    accuracy: float
+class Outcomes(NamedTuple):
+    """Configurations that met the same seeds, summed over those seeds image by image."""
+
+    sums: Array  # (images, configurations)
+    weights: Array  # (images,) zero for an image that those seeds never tested
+
+
+class Estimate(NamedTuple):
+    """A score with its 95% interval."""
+
+    value: float
     interval: tuple[float, float]
-    tied: Integers  # the candidates that cannot be told from the winner, itself included, in the given order
 
 
-def correct_for_selection(trials: Trials, candidates: Integers, winner: int) -> Correction:
-    """`candidates` have all their trials. Their order breaks ties, so it must not depend on their accuracy."""
-    tested = np.array([trials.tested[seed] for seed in trials.seeds.tolist()])
-    images, places = np.unique(tested, return_inverse=True)
-    places = places.reshape(tested.shape)
-    tests = np.bincount(places.ravel())
+class Bootstrap:
+    """`DRAWS` resamplings of so many images. They are the same on every call, so a figure can be reproduced."""
 
-    def hits(rows: Integers) -> Array:
-        """(images, rows): under how many seeds each image was named rightly."""
-        counts = np.zeros((len(images), len(rows)), np.min_scalar_type(len(places)))
-        for column, tested_now in enumerate(places):
-            counts[tested_now] += (trials.predictions[rows, column] == trials.truth(column)).T
-        return counts.astype(np.float32)
+    def __init__(self, images: int) -> None:
+        self.drawn = np.random.default_rng(0).multinomial(images, np.full(images, 1 / images), DRAWS).astype(np.float32)
 
-    even = np.full(len(images), 1 / len(images))
-    drawn = np.random.default_rng(0).multinomial(len(images), even, DRAWS).astype(np.float32)
-    winner_scores = drawn @ hits(np.array([winner]))
-    best_score, best = np.full(DRAWS, -1.0), np.zeros((DRAWS, len(images)), np.float32)
-    tied = []
-    for start in range(0, len(candidates), _ROWS_AT_ONCE):
-        rows = candidates[start : start + _ROWS_AT_ONCE]
-        some = hits(rows)
-        scores = drawn @ some
-        leader = scores.argmax(axis=1)
-        leading = scores[np.arange(DRAWS), leader]
-        better = leading > best_score
-        best_score[better], best[better] = leading[better], some.T[leader[better]]
-        tied.append(rows[(scores >= winner_scores).sum(axis=0, dtype=np.uint16) >= _TAIL * DRAWS])
-    left_out = drawn == 0
-    usable = left_out.any(axis=1)
-    estimates = (best * left_out).sum(axis=1)[usable] / (left_out @ tests)[usable]
-    # Where nothing was chosen there is nothing to correct, and a choice can only have flattered.
-    plain = float(trials.mean_accuracy(np.array([winner]))[0])
-    accuracy = plain if len(candidates) == 1 else min(plain, float(estimates.mean()))
-    # With few errors the draws hardly vary, but so few images cannot prove that much.
-    low, high = wilson_interval(accuracy, len(images))
-    interval = min(low, float(np.quantile(estimates, _TAIL))), max(high, float(np.quantile(estimates, 1 - _TAIL)))
-    return Correction(accuracy, interval, np.concatenate(tied))
+    def scores(self, outcomes: Outcomes) -> Array:
+        """(draws, configurations): the scores on the images drawn; NaN if none of theirs was."""
+        scores: Array = self.drawn @ outcomes.sums.astype(np.float32, copy=False)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            scores /= (self.drawn @ outcomes.weights.astype(np.float32))[:, None]
+        return scores
+
+    def out_of_bag(self, scored: Iterable[tuple[Outcomes, Array]], sign: int = 1) -> Floats:
+        """(draws,): the score of each draw's winner on the images not drawn; NaN if it has none.
+
+        `scored` pairs each block of candidates with its `scores`. The first among equals wins, so their order must not
+        depend on their results. `sign` is −1 if lower scores are better.
+        """
+        left_out, every_draw = self.drawn == 0, np.arange(DRAWS)
+        best, estimates = np.full(DRAWS, -np.inf), np.full(DRAWS, np.nan)
+        for outcomes, scores in scored:
+            leader = scores.argmax(axis=1) if sign > 0 else scores.argmin(axis=1)
+            leading = sign * scores[every_draw, leader]
+            better = leading > best
+            best[better] = leading[better]
+            totals = (outcomes.sums.T[leader[better]] * left_out[better]).sum(axis=1, dtype=np.float64)
+            with np.errstate(invalid="ignore", divide="ignore"):
+                estimates[better] = totals / (left_out[better] @ outcomes.weights)
+        return estimates
+
+
+def is_tied(scores: Array, winner_scores: Array, sign: int = 1) -> Array:
+    """Which configurations are not significantly worse than the winner: they do as well in 2.5% of the draws."""
+    as_good = scores >= winner_scores if sign > 0 else scores <= winner_scores
+    return as_good.sum(axis=0, dtype=np.uint16) >= _TAIL * DRAWS  # type: ignore[no-any-return]
+
+
+def with_interval(value: float, estimates: Floats, images: int) -> Estimate:
+    """The middle 95% of the estimates, widened to Wilson's: with few errors the draws hardly vary, yet prove little."""
+    low, high = wilson_interval(value, images)
+    tails = np.nanquantile(estimates, [_TAIL, 1 - _TAIL]).tolist()
+    return Estimate(value, (min(low, tails[0]), max(high, tails[1])))
 
 
 def wilson_interval(accuracy: float, images: int) -> tuple[float, float]:
@@ -70,6 +82,13 @@ def wilson_interval(accuracy: float, images: int) -> tuple[float, float]:
     centre = (accuracy + pull / 2) / (1 + pull)
     half = float(np.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4)) / (1 + pull)
     return max(0.0, centre - half), min(1.0, centre + half)
+
+
+def std_over_seeds(scores: Floats) -> Floats:
+    """The sample deviation of each row over its seeds, passing over NaN; 0 for a single seed."""
+    count = (~np.isnan(scores)).sum(axis=1)
+    deviations = scores - (np.nansum(scores, axis=1) / count.clip(min=1))[:, None]
+    return np.sqrt(np.nansum(deviations**2, axis=1) / (count - 1).clip(min=1))  # type: ignore[no-any-return]
 
 
 def pareto_front(accuracy: Array, cost: Array) -> Integers:

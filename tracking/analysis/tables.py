@@ -5,28 +5,30 @@ from typing import Any
 import numpy as np
 
 from facecore.arrays import Array, Integers
-from facecore.configuration import AXES
-from tracking.analysis.results import Results, std_over_seeds
+from tracking.analysis.results import Results
+from tracking.analysis.statistics import std_over_seeds
 from tracking.store.trials import DONE, FAILED
+from tracking.text import parameter_columns
 
 Table = dict[str, list[Any]]
 
 
 def configurations_table(results: Results, rows: Integers) -> Table:
+    """A line for each of these rows."""
     trials = results.trials
     done = trials.state[rows] == DONE
     scored = done.any(axis=1)
-    accuracy = np.zeros(len(rows))
-    accuracy[scored] = trials.mean_accuracy(rows[scored])
+    means = np.zeros(len(rows))
+    means[scored] = trials.mean_score(rows[scored])
     table = _axes(results, rows)
-    table["accuracy"] = _where(scored, accuracy)
-    table["accuracy_std"] = _where(scored, std_over_seeds(trials.accuracy(rows)))
+    table[results.objective.name] = _where(scored, means)
+    table[f"{results.objective.name}_std"] = _where(scored, std_over_seeds(trials.score(rows)))
     for name in ("fit_seconds", "predict_seconds"):
         table[name] = _where(scored, results.cost(name, rows).round(7))
-    if "fusion" in table:
+    if any(ensembles := [trials.configs[row].is_ensemble for row in rows.tolist()]):
         table["member_accuracy"] = [
-            trials.member_accuracy(row, np.flatnonzero(has_trial).tolist()) if fusion and has_trial.any() else None
-            for row, fusion, has_trial in zip(rows.tolist(), table["fusion"], done, strict=True)
+            trials.member_accuracy(row, np.flatnonzero(has_trial).tolist()) if is_ensemble and has_trial.any() else None
+            for row, is_ensemble, has_trial in zip(rows.tolist(), ensembles, done, strict=True)
         ]
     table["model_size"] = [results.plan.model_sizes[row] for row in rows.tolist()]
     table["seeds"] = done.sum(axis=1).tolist()
@@ -44,14 +46,14 @@ def trials_table(results: Results, top: int | None = None) -> Table:
     spread_out = places.tolist()
     table = {axis: [values[place] for place in spread_out] for axis, values in _axes(results, listed).items()}
     table["split_seed"] = trials.seeds[columns].tolist()
-    table["accuracy"] = _where(done, trials.accuracy(listed)[places, columns])
+    table[results.objective.name] = _where(done, trials.score(listed)[places, columns])
     for name, seconds in zip(("fit_seconds", "predict_seconds"), trials.seconds[rows, columns].T, strict=True):
         table[name] = _where(done, seconds.astype(np.float64).round(7))
     cells = list(zip(rows.tolist(), columns.tolist(), done.tolist(), strict=True))
-    if "fusion" in table:
+    if any(ensembles := [trials.configs[row].is_ensemble for row in rows.tolist()]):
         table["member_accuracy"] = [
-            trials.member_accuracy(row, [column]) if fusion and is_done else None
-            for (row, column, is_done), fusion in zip(cells, table["fusion"], strict=True)
+            trials.member_accuracy(row, [column]) if is_ensemble and is_done else None
+            for (row, column, is_done), is_ensemble in zip(cells, ensembles, strict=True)
         ]
     if not done.all():
         table["error"] = [None if is_done else trials.problems[row, column].cause for row, column, is_done in cells]
@@ -60,14 +62,7 @@ def trials_table(results: Results, top: int | None = None) -> Table:
 
 def _axes(results: Results, rows: Integers) -> Table:
     """The axes that at least one of the rows reads."""
-    configs = [results.trials.configs[row] for row in rows.tolist()]
-    table = {axis: list(values) for axis, *values in zip(AXES, *configs, strict=False)}
-    for place, config in enumerate(configs):
-        for axis, value in config.own_params.items():
-            if axis not in table:
-                table[axis] = [None] * len(configs)
-            table[axis][place] = value
-    return {axis: values for axis, values in table.items() if values.count(None) < len(values) or axis == "method"}
+    return parameter_columns([results.trials.configs[row] for row in rows.tolist()])
 
 
 def _where(present: Array, values: Array) -> list[Any]:

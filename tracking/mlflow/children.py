@@ -4,18 +4,40 @@ import hashlib
 import time
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from facecore.arrays import Integers
+from facecore.configuration import Configuration, public_names
 from facecore.evaluation.confusion import SparseConfusion
-from tracking.analysis.results import Results, std_over_seeds
+from facecore.pipeline import declared_axes
+from tracking.analysis.results import Results
+from tracking.analysis.statistics import std_over_seeds
 from tracking.mlflow.record import Logged, Metric, Record
 from tracking.store.trials import DONE, FAILED, IMPOSSIBLE
 from tracking.text import csv_field, describe, value_text
 
 _OUTCOME_TAG = "facesweep.outcome"
+_FIRST_AXES = {"method", "features", "scale", "m_pca", "skip", "m_lda", "shrinkage", "blend", "k", "metric", "members"}
+_FIRST_AXES |= {"randomness", "bagging", "fusion", "confidence"}
+
+
+def run_key(config: Configuration) -> str:
+    """The same in every release, or old runs would be doubled: a newer axis counts only off its default."""
+    params, added = config.params(), _added_axes(config.method, config.features, config.axes)
+    for name, default in added:
+        if params[name] == default:
+            del params[name]
+    return hashlib.blake2b(repr(params).encode(), digest_size=8).hexdigest()
+
+
+@cache
+def _added_axes(method: str, features: str, axes: tuple[str, ...]) -> list[tuple[str, Any]]:
+    names = dict(zip(axes, public_names(axes), strict=True))
+    declared = [axis for axis in declared_axes(method, features) if axis.name in names]
+    return [(names[axis.name], axis.default) for axis in declared if axis.name not in _FIRST_AXES]
 
 
 class Child(NamedTuple):
@@ -72,7 +94,7 @@ class Children:
         everything = tuple(range(len(seeds)))
         revisions = {everything: _checksum(seeds)}
         for row, complete in zip(rows.tolist(), (trials.state[rows] == DONE).all(axis=1).tolist(), strict=True):
-            key = hashlib.blake2b(repr(trials.configs[row].params()).encode(), digest_size=8).hexdigest()
+            key = run_key(trials.configs[row])
             done = everything if complete else tuple(np.flatnonzero(trials.state[row] == DONE).tolist())
             failed = [] if complete else np.flatnonzero(trials.state[row] == FAILED).tolist()
             causes = [f"failed: {trials.problems[row, column].cause}" for column in failed]
@@ -95,8 +117,8 @@ class Children:
         for mask, child in zip(held, children, strict=True):
             mask[slice(None) if len(child.columns) == len(seeds) else list(child.columns)] = True
         count = held.sum(axis=1).clip(min=1)
-        accuracy = np.where(held, trials.accuracy(rows), np.nan)
-        means = (trials.correct[rows] * held).sum(axis=1) / (count * trials.predictions.shape[2])
+        accuracy = np.where(held, trials.score(rows), np.nan)
+        means = (trials.totals[rows] * held).sum(axis=1) / (count * trials.predictions.shape[2])
         seconds = (trials.seconds[rows] * held[:, :, None]).sum(axis=1, dtype=np.float64) / count[:, None]
         # Fixed timestamps make a second sending of the same values change nothing.
         created, changed = results.manifest.created_ms, results.manifest.seeds_changed_ms

@@ -108,7 +108,7 @@ class Exporter:
     def _best_children(self, ranking: Integers) -> list[Child]:
         if not self._children.per_trial:
             return list(self._children.of(ranking[:_PICTURED]))
-        correct = self._results.trials.correct
+        correct = self._results.trials.totals
         rows = ranking[np.argsort(-correct[ranking].max(axis=1), kind="stable")[:_PICTURED]]
         return sorted(self._children.of(rows), key=lambda child: -correct[child.row, child.columns[0]])[:_PICTURED]
 

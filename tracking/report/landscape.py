@@ -39,14 +39,14 @@ def search_course(results: Results) -> list[Block]:
     if not results.is_search:
         return []
     rows, pruned = np.sort(results.ranking), np.array(sorted(results.plan.pruned), np.intp)
-    accuracy = results.trials.mean_accuracy(rows)
+    accuracy = results.trials.mean_score(rows)
     curves = [
         Curve("configurations", rows + 1, accuracy, kind="cloud"),
         Curve("best so far", rows + 1, np.maximum.accumulate(accuracy), kind="steps"),
     ]
     if len(pruned):
         curves.append(
-            Curve("pruned, on fewer seeds", pruned + 1, results.trials.mean_accuracy(pruned), kind="points", colour=1)
+            Curve("pruned, on fewer seeds", pruned + 1, results.trials.mean_score(pruned), kind="points", colour=1)
         )
     history = chart(curves, Scale("configuration, in the order tried", "whole"))
     blocks: list[Block] = [Picture("history", "The history of the search.", history)]
@@ -86,7 +86,7 @@ def _against_time(results: Results) -> Picture:
 
 
 def _against_cost(results: Results, cost: Floats, label: str, name: str, caption: str) -> Picture:
-    accuracy = results.trials.mean_accuracy(results.ranking)
+    accuracy = results.trials.mean_score(results.ranking)
     front = pareto_front(accuracy, cost)
     curves = [
         Curve("configurations", cost, accuracy, kind="cloud"),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 from markupsafe import Markup
@@ -13,8 +13,7 @@ from matplotlib.figure import Figure
 
 from tracking.analysis.tables import Table
 from tracking.report.figures.canvas import save
-from tracking.store.files import replacing
-from tracking.text import short_text
+from tracking.text import cell_text, is_numeric, is_share
 
 
 @dataclass
@@ -65,34 +64,15 @@ class Page:
     footer: dict[str, str] = field(default_factory=dict)
     has_files: bool = False  # whether figures/ and tables/ lie beside the page
 
-    def write(self, path: Path, with_faces: bool = True) -> None:
-        html = _template().render(page=self, with_faces=with_faces)
-        with replacing(path) as stream:
-            stream.write(html.encode(errors="replace"))
-
-
-def interval_text(interval: Sequence[float]) -> str:
-    return "95% interval {:.1%} to {:.1%}".format(*interval)
-
-
-def _is_share(column: str) -> bool:
-    return any(word in column for word in ("accuracy", "interval", "share"))
+    def html(self, with_faces: bool = True) -> bytes:
+        """The whole page, which needs no other file."""
+        return _template().render(page=self, with_faces=with_faces).encode(errors="replace")
 
 
 def _heading(column: str) -> str:
     if column.endswith("_seconds"):
         return f"{column.removesuffix('_seconds')} (ms)"
-    return column.replace("_", " ") if _is_share(column) else column
-
-
-def _cell(value: Any, column: str) -> str:
-    if value is None:
-        return "–"
-    if isinstance(value, float) and _is_share(column):
-        return f"{value:.2%}"
-    if isinstance(value, float) and column.endswith("_seconds"):
-        return f"{1000 * value:,.1f}"
-    return f"{value:,}" if type(value) is int and column != "split_seed" else short_text(value)
+    return column.replace("_", " ") if is_share(column) else column
 
 
 @cache
@@ -104,9 +84,9 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"heading": _heading, "cell": _cell}
+    environment.filters |= {"heading": _heading, "cell": cell_text}
     environment.tests |= {
         "picture": lambda block: isinstance(block, Picture),
-        "numeric": lambda values: not any(isinstance(value, str | bool) and value != "all" for value in values),
+        "numeric": is_numeric,
     }
     return environment.get_template("page.html")

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from facecore.arrays import Floats, Integers
-from facecore.configuration import AXES
-from tracking.analysis.results import Results, std_over_seeds
+from tracking.analysis.results import Results
+from tracking.analysis.statistics import std_over_seeds
 from tracking.report.figures.canvas import fitted
 from tracking.report.figures.charts import Curve, Scale, Surface
 from tracking.text import short_text, value_text
@@ -30,13 +30,9 @@ class Levels(NamedTuple):
 
 def values_of(results: Results, rows: Integers, axis: str) -> list[Any]:
     """None where a row's method does not read the axis."""
-    configs = [results.trials.configs[row] for row in rows.tolist()]
-    values = [getattr(config, axis) for config in configs] if axis in AXES else [None] * len(configs)
-    for place, config in enumerate(configs):
-        if config.own:
-            value = config.own_params.get(axis, values[place])
-            values[place] = value_text(value) if isinstance(value, list | dict) else value
-    return values
+    column = results.axes.get(axis)
+    values = [column[row] for row in rows.tolist()] if column else [None] * len(rows)
+    return [value_text(value) if type(value) in (list, dict) else value for value in values]
 
 
 def rows_where(results: Results, **wanted: Any) -> Integers:
@@ -86,7 +82,7 @@ def profile(results: Results, axis: str, groups: dict[str, Integers]) -> tuple[l
         rows, x = levels.rows[best], levels.x[best]
         if not levels.is_ordered and axis != "method":
             x = x + (number - (len(members) - 1) / 2) * min(0.14, 0.7 / len(members))
-        mean, deviation = results.trials.mean_accuracy(rows), std_over_seeds(results.trials.accuracy(rows))
+        mean, deviation = results.trials.mean_score(rows), std_over_seeds(results.trials.score(rows))
         curve = Curve("" if axis == "method" else label, x, mean, deviation, colour=list(groups).index(label))
         curves.append(curve if levels.is_ordered and len(x) > 1 else curve._replace(kind="points"))
     return curves, levels.scale
@@ -98,5 +94,5 @@ def surface(results: Results, rows: Integers, across: str, up: str) -> Surface:
         rows = levels_of(results, rows, axis).rows
     x, y = (levels_of(results, rows, axis) for axis in (across, up))
     accuracy = np.full((len(y.names), len(x.names)), np.nan)
-    np.fmax.at(accuracy, (y.level, x.level), results.trials.mean_accuracy(rows))
+    np.fmax.at(accuracy, (y.level, x.level), results.trials.mean_score(rows))
     return Surface(Scale(across, names=x.names), Scale(up, names=y.names), accuracy, (x.level[0], y.level[0]))

@@ -7,7 +7,6 @@ from threadpoolctl import threadpool_limits
 
 from facecore.arrays import Array, Floats, Integers
 from facecore.evaluation.splits import split
-from facecore.features import extract_features
 from facecore.models.model import fit_model
 from facecore.subspace.training import TrainingSet
 from tracking.analysis.results import Results
@@ -42,7 +41,7 @@ class Refit(NamedTuple):
 def refit(results: Results, row: int, features: Array | None = None) -> Refit:
     """On the seed nearest the mean, of those with a mistake to show. Pass `features` if they are computed."""
     faces, protocol, trials = results.faces, results.protocol, results.trials
-    config, correct = trials.configs[row], trials.correct[row]
+    config, correct = trials.configs[row], trials.totals[row]
     column = int(np.lexsort((np.abs(correct - correct.mean()), correct == results.manifest.test_images))[0])
     seed = int(trials.seeds[column])
     train, test = protocol.split(seed)
@@ -57,7 +56,7 @@ def refit(results: Results, row: int, features: Array | None = None) -> Refit:
     elif protocol.n_folds > 1:
         where = f"the first fold of {where}"
     if features is None:
-        features = extract_features(config.features, faces.values, faces.image_shape)
+        features = results.features(config)
     # MLflow's logger is busy meanwhile. On small matrices, threads that wait for a core cost more than they save.
     with threadpool_limits(1 if features.size < _LARGE else None):
         prediction = fit_model(TrainingSet(features, faces.codes, train, config.scale, seed), config).identify(

@@ -5,10 +5,12 @@ from collections import Counter
 import numpy as np
 
 from facecore.arrays import Array, Integers
+from facecore.text import counted
+from facecore.user_code import USER_ERRORS
 from tracking.analysis.results import Results
 from tracking.analysis.tables import Table, configurations_table
 from tracking.report import landscape, mistakes
-from tracking.report.page import Block, Listing, Page, Section, interval_text
+from tracking.report.page import Block, Listing, Page, Section
 from tracking.report.refit import refit
 from tracking.store.trials import FAILED
 from tracking.text import describe
@@ -22,7 +24,7 @@ def write_report(results: Results, features: Array | None = None) -> None:
         results.manifest.name,
         setting(results),
         results.summary.headline(),
-        _verdict(results),
+        _facts(results),
         [
             Section("Leaders", _leaders(results)),
             Section("Along the axes", landscape.along_axes(results)),
@@ -32,42 +34,27 @@ def write_report(results: Results, features: Array | None = None) -> None:
         ],
         provenance(results),
     )
-    page.write(results.folder.report)
-    page.write(results.folder.faceless_report, with_faces=False)
+    for with_faces in (True, False):
+        results.report_file(with_faces).write(page.html(with_faces))
 
 
 def setting(results: Results) -> str:
     manifest = results.manifest
     return (
         f"{manifest.data_name}: {len(manifest.labels):,} images of {len(manifest.people):,} people; "
-        f"{manifest.protocol_text}; {_counted(len(manifest.seeds), 'split seed')}"
+        f"{manifest.protocol_text}; {counted(len(manifest.seeds), 'split seed')}"
     )
 
 
 def provenance(results: Results) -> dict[str, str]:
-    versions = ", ".join(f"{name} {version}" for name, version in results.manifest.versions.items())
+    versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
     return {"Data fingerprint": results.manifest.fingerprint, "Versions": versions}
 
 
-def _verdict(results: Results) -> dict[str, str]:
-    summary, seeds, facts = results.summary, len(results.trials.seeds), {}
-    if holdout := summary.holdout:
-        where = f"on {holdout['images']:,} images that the sweep never saw"
-        facts["Held out"] = f"{holdout['accuracy']:.1%} {where} ({interval_text(holdout['interval'])})"
-    facts["Winner"] = describe(summary.params)
-    mean = f"{summary.accuracy:.1%}" + (f" ± {summary.accuracy_std:.1%} over {seeds:,} seeds" if seeds > 1 else "")
-    if summary.compared > 1:
-        mean += f", flattered by being the best of {summary.compared:,}. The corrected figure allows for that choice."
-        others = len(summary.tied) - 1
-        ties = f"{_counted(others, 'other configuration')} cannot be told from the winner."
-        facts |= {"Its own mean": mean, "Tied": ties if others else "No other configuration comes close."}
-        if others:
-            simplest = f"{describe(summary.simplest)} ({summary.simplest_accuracy:.1%})"
-            facts["Simplest of them"] = "The winner itself." if summary.simplest == summary.params else simplest
-    else:
-        facts["Its own mean"] = mean
+def _facts(results: Results) -> dict[str, str]:
+    facts = results.summary.facts(len(results.trials.seeds))
     if failed := int((results.trials.state == FAILED).sum()):
-        facts["Failed"] = f"{_counted(failed, 'trial')}; the causes are at the end."
+        facts["Failed"] = f"{counted(failed, 'trial')}; the causes are at the end."
     return facts
 
 
@@ -80,7 +67,7 @@ def _leaders(results: Results) -> list[Block]:
     )
     blocks: list[Block] = [Listing("leaders", f"{caption}. Click a heading to sort.", table)]
     if not np.isin(tied, rows).all():
-        caption = "The simplest configurations that cannot be told from the winner."
+        caption = "The simplest configurations that are not significantly worse than the winner."
         blocks.append(Listing("simplest", caption, _table(results, tied[:_SIMPLEST])))
     return blocks
 
@@ -111,9 +98,9 @@ def _mistakes(results: Results, features: Array | None) -> list[Block]:
     ]
     try:
         found = refit(results, winner, features)
-    except Exception as error:  # a user's classifier may be gone or broken, and the rest is still worth having
+    except USER_ERRORS as error:  # a user's classifier may be gone or broken, and the rest is still worth having
         return [*blocks, f"There is no rank-n curve and no example, as the winner cannot be fitted again: {error}"]
-    if results.trials.configs[winner].own is not None and (found.confidence == 1).all():
+    if results.trials.configs[winner].code.method is not None and (found.confidence == 1).all():
         blocks.append("There is no rank-n curve, as this classifier names no second choice.")
     else:
         blocks.append(mistakes.match_curve(results, found))
@@ -123,21 +110,17 @@ def _mistakes(results: Results, features: Array | None) -> list[Block]:
 def _unranked(results: Results) -> list[Block]:
     trials, pruned = results.trials, len(results.plan.pruned)
     blocks: list[Block] = [
-        f"{_counted(count, 'configuration')} cannot exist: {rule}." for rule, count in results.left_out().items()
+        f"{counted(count, 'configuration')} cannot exist: {rule}." for rule, count in results.left_out().items()
     ]
     if pruned:
-        blocks.append(f"{_counted(pruned, 'configuration')} fell behind on the first seeds, and met no more.")
+        blocks.append(f"{counted(pruned, 'configuration')} fell behind on the first seeds, and met no more.")
     failed = {cell: problem.cause for cell, problem in trials.problems.items() if trials.state[cell] == FAILED}
     settled = {*results.ranking.tolist(), *results.plan.pruned, *(row for row, _ in trials.problems)}
     if unfinished := len(trials.configs) - len(settled):
-        blocks.append(f"{_counted(unfinished, 'configuration')} still lack trials. Run the sweep again to go on.")
+        blocks.append(f"{counted(unfinished, 'configuration')} still lack trials. Run the sweep again to go on.")
     if causes := dict(Counter(failed.values()).most_common(_CAUSES)):
         example = {cause: row for (row, _), cause in failed.items()}
         such_as = [describe(trials.configs[example[cause]].params()) for cause in causes]
         table: Table = {"trials": list(causes.values()), "such as": such_as, "cause": list(causes)}
         blocks.append(Listing("failures", "Failed trials. Running the sweep again retries them.", table))
     return blocks
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,5 +1,6 @@
 """Trials in columns, as workers return them and as they are stored."""
 
+import io
 import json
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -11,12 +12,14 @@ import numpy as np
 
 from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration
-from facecore.errors import InputError
 from facecore.evaluation.confusion import SparseConfusion
-from tracking.store.files import FORMAT_VERSION, DamagedError, check_format, replacing
-from tracking.store.manifest import decode_configs
+from tracking.store.configurations import decode, encode
+from tracking.store.files import FORMAT_VERSION, DamagedError, in_current_format, read_bytes, replacing
+from tracking.store.manifest import Manifest
 
 _COLUMNS = ("config", "seed", "predictions", "seconds", "cell_totals", "cell_numbers", "cell_counts")
+
+Versions = frozenset[tuple[str, str]]
 
 
 class TrialError(NamedTuple):
@@ -31,6 +34,8 @@ class TrialError(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
+    """Trials as columns. A worker packs one for each task, and the writer joins them into a file."""
+
     config: Integers  # (trials,) places in a list of configurations
     seed: Integers
     predictions: Integers  # (trials, test images)
@@ -39,6 +44,7 @@ class Batch:
     cell_numbers: Integers  # the confusion matrices before the committee, end to end
     cell_counts: Integers
     problems: list[TrialError] = field(default_factory=list)
+    versions: Versions = frozenset()  # of the libraries that computed it
 
     @classmethod
     def of(
@@ -69,7 +75,8 @@ class Batch:
     def join(cls, batches: Sequence["Batch"]) -> "Batch":
         filled = [batch for batch in batches if len(batch.config)] or batches[:1]
         columns = {name: np.concatenate([getattr(batch, name) for batch in filled]) for name in _COLUMNS}
-        return cls(**columns, problems=[problem for batch in batches for problem in batch.problems])
+        problems = [problem for batch in batches for problem in batch.problems]
+        return cls(**columns, problems=problems, versions=frozenset().union(*(batch.versions for batch in batches)))
 
     def member_confusions(self) -> dict[int, SparseConfusion]:
         """By row, for the rows that have one."""
@@ -92,10 +99,11 @@ class StoredBatch(NamedTuple):
     configs: list[Configuration]
     tested: dict[int, Integers]
     basis: str  # the data and protocol that it was computed on
+    mathematics: int
 
 
 def save_batch(
-    path: Path, batch: Batch, configs: Sequence[Configuration], tested: Mapping[int, Integers], basis: str
+    path: Path, batch: Batch, configs: Sequence[Configuration], tested: Mapping[int, Integers], manifest: Manifest
 ) -> None:
     """An .npz file, whose checksums reveal damage."""
     used = np.flatnonzero(np.bincount(np.r_[batch.config, [problem.config for problem in batch.problems]].astype(int)))
@@ -104,9 +112,10 @@ def save_batch(
     seeds = np.unique(batch.seed).tolist()
     header = {
         "format": FORMAT_VERSION,
-        "basis": basis,
-        "axes": Configuration._fields,
-        "configs": [configs[number] for number in used.tolist()],
+        "basis": manifest.basis,
+        "mathematics": manifest.mathematics,
+        "versions": sorted(batch.versions),
+        "configs": encode(configs[number] for number in used.tolist()),
         "seeds": seeds,
         "problems": [problem._replace(config=int(local[problem.config])) for problem in batch.problems],
     }
@@ -118,16 +127,23 @@ def save_batch(
 
 
 def open_batch(path: Path) -> StoredBatch:
+    """Raises DamagedError only for what was read and fails its checksums, never for a read that fails."""
+    content = read_bytes(path)
     try:
-        with path.open("rb") as stream, np.load(stream) as stored:
-            header = check_format(json.loads(stored["header"].tobytes()), path)
-            problems = [TrialError(*problem) for problem in header["problems"]]
-            batch = Batch(**{name: stored[name] for name in _COLUMNS}, problems=problems)
-            tested = dict(zip(header["seeds"], stored["tested"], strict=True))
+        with np.load(io.BytesIO(content)) as stored:
             if stored.zip.testzip() is not None:  # NumPy stops reading before a checksum if a shape has shrunk
                 raise zipfile.BadZipFile
-            return StoredBatch(batch, decode_configs(header["axes"], header["configs"]), tested, header["basis"])
-    except (InputError, PermissionError, MemoryError):
+            arrays = dict(stored)
+            header = json.loads(arrays["header"].tobytes())
+            columns = (
+                {name: arrays[name] for name in (*_COLUMNS, "tested")} if header["format"] <= FORMAT_VERSION else {}
+            )
+    except MemoryError:
         raise
     except Exception as error:  # a damaged archive raises many kinds
         raise DamagedError(f"{path} is damaged.") from error
+    header = in_current_format(header["format"], header, path)
+    tested = dict(zip(header["seeds"], columns.pop("tested"), strict=True))
+    problems = [TrialError(*problem) for problem in header["problems"]]
+    batch = Batch(**columns, problems=problems, versions=frozenset(map(tuple, header["versions"] or ())))
+    return StoredBatch(batch, decode(header["configs"]), tested, header["basis"], header["mathematics"])

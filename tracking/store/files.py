@@ -1,7 +1,8 @@
-"""Writing a file so that a crash leaves the old one or the new one, never a part."""
+"""Writing a file so that a crash leaves the old one or the new one, never a part; and reading it back."""
 
 import json
 import os
+import threading
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,18 +12,19 @@ from typing import Any, BinaryIO
 
 from facecore.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PARTIAL = ".partial"
 
 
 class DamagedError(InputError):
-    """A stored file that cannot be read."""
+    """A stored file that is missing, or whose checksum fails."""
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream whose content takes the place of `path` once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_native_id()}{PARTIAL}")
     try:
         with partial.open("wb") as stream:
             yield stream
@@ -33,28 +35,50 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
+def read_bytes(path: Path) -> bytes:
+    """Reading is apart from parsing, so that a failed read is never taken for a damaged file."""
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+
+
+def json_bytes(content: dict[str, Any]) -> bytes:
+    """JSON with a format version and a checksum."""
     body = json.dumps(content).encode()
+    return b'{"format": %d, "checksum": %d, "content":\n%s}' % (FORMAT_VERSION, zlib.crc32(body), body)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    """Write what `read_json` reads."""
     with replacing(path) as stream:
-        stream.write(b'{"format": %d, "checksum": %d, "content":\n%s}' % (FORMAT_VERSION, zlib.crc32(body), body))
+        stream.write(json_bytes(content))
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    with suppress(FileNotFoundError, UnicodeDecodeError, json.JSONDecodeError, KeyError, TypeError, AttributeError):
-        raw = path.read_bytes()
-        stored = check_format(json.loads(raw), path)
-        if stored["checksum"] == zlib.crc32(raw.partition(b"\n")[2][:-1]):
-            return dict(stored["content"])
+def read_json(path: Path, raw: bytes | None = None) -> dict[str, Any]:
+    """The content in today's format. `raw` is the file, if it has been read already. Raises DamagedError."""
+    with suppress(FileNotFoundError, UnicodeDecodeError, json.JSONDecodeError, KeyError, TypeError):
+        raw = read_bytes(path) if raw is None else raw
+        stored = json.loads(raw)
+        if stored["format"] > FORMAT_VERSION or stored["checksum"] == zlib.crc32(raw.partition(b"\n")[2][:-1]):
+            return in_current_format(stored["format"], stored["content"], path)
     raise DamagedError(f"{path} is missing or damaged. Run the sweep again to repair it.")
 
 
+def in_current_format(version: int, content: dict[str, Any], path: Path) -> dict[str, Any]:
+    """What a file of that format version holds, as this version would have written it."""
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}, newer than this facesweep's. Upgrade facesweep.")
+    if version == 1:
+        from tracking.store import format1
+
+        return format1.upgrade(path, content)
+    return content
+
+
 def is_intact_archive(path: Path) -> bool:
+    """Whether a zip file exists, and its checksums hold."""
     with suppress(Exception), zipfile.ZipFile(path) as archive:  # a damaged archive raises many kinds
         return archive.testzip() is None
     return False
-
-
-def check_format(content: dict[str, Any], path: Path) -> dict[str, Any]:
-    if (version := content.pop("format")) > FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}, newer than this facesweep's. Upgrade facesweep.")
-    return content

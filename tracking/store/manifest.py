@@ -1,16 +1,28 @@
 """What a sweep is (its manifest), and which configurations it asks for (its plan)."""
 
-from collections.abc import Sequence
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
+from facecore.arrays import Integers
 from facecore.configuration import Configuration
+from facecore.evaluation.objectives import OBJECTIVES, Objective
+from tracking.store.configurations import decode, encode
 from tracking.store.files import read_json, write_json
+
+
+def split_digest(tested: Integers) -> int:
+    """With the manifest's `basis`, the images that a trial tests decide those that it trains on."""
+    return zlib.crc32(tested.astype(np.int32).tobytes())
 
 
 @dataclass
 class Manifest:
+    """The data, the split and the latest spec of a sweep."""
+
     id: str  # of this name, on this data and protocol, in this workspace
     name: str
     data_name: str
@@ -19,47 +31,58 @@ class Manifest:
     protocol_text: str
     people: list[Any]
     labels: list[int]  # each image's place in `people`
+    held_out: list[int] | None  # the images of the holdout, drawn once
     test_images: int  # predictions a trial
     spec: dict[str, Any]
     seeds: list[int]
-    versions: dict[str, str]
+    split_digests: list[int] | None  # of the images that each seed tests; format 1 had none
+    mathematics: int  # the version that the trials must have
+    versions: dict[str, str]  # of the libraries when the sweep began; each batch has its own
     created_ms: int
     seeds_changed_ms: int
-    module_folders: list[str]  # where the user's own classifiers were found
+    module_folders: list[str]  # where the user's modules are looked for
     state: Literal["running", "stopped", "finished"] = "running"
     wall_seconds: float = 0.0  # over all the commands that computed something
 
     @property
     def is_search(self) -> bool:
+        """Whether a sampler chose the configurations, rather than a grid."""
         return bool(self.spec["search"]["sampler"] != "grid")
 
+    @property
+    def objective(self) -> Objective:
+        """What the configurations are ranked by."""
+        return OBJECTIVES[self.spec["search"].get("objective", "accuracy")]
+
+    @property
+    def basis(self) -> str:
+        """The data and the protocol, as every batch records them."""
+        return f"{self.fingerprint} {sorted(self.protocol.items())}"
+
     def save(self, path: Path) -> None:
+        """Write sweep.json."""
         write_json(path, vars(self))
 
     @classmethod
     def open(cls, path: Path) -> "Manifest":
+        """Read sweep.json. Raises DamagedError."""
         return cls(**read_json(path))
 
 
 @dataclass
 class Plan:
-    """A search only ever appends to its plan."""
+    """The configurations of the latest spec. While a search runs, it only appends."""
 
     configs: list[Configuration] = field(default_factory=list)
     model_sizes: list[int] = field(default_factory=list)
     pruned: list[int] = field(default_factory=list)
 
     def save(self, path: Path) -> None:
-        write_json(path, {"axes": Configuration._fields} | vars(self))
+        """Write plan.json."""
+        write_json(path, vars(self) | {"configs": encode(self.configs)})
 
     @classmethod
     def open(cls, path: Path) -> "Plan":
+        """Read plan.json. Raises DamagedError."""
         stored = read_json(path)
-        return cls(decode_configs(stored["axes"], stored["configs"]), stored["model_sizes"], stored["pruned"])
-
-
-def decode_configs(axes: Sequence[str], rows: list[list[Any]]) -> list[Configuration]:
-    """Rows are stored under their axes' names, so an axis added at the end reads back as its default."""
-    if tuple(axes) != Configuration._fields[: len(axes)]:
-        raise KeyError(axes)
-    return [Configuration(*row) for row in rows]
+        return cls(decode(stored["configs"]), stored["model_sizes"], stored["pruned"])

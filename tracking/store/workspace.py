@@ -20,6 +20,8 @@ def safe_name(text: str) -> str:
 
 @dataclass(frozen=True)
 class SweepFolder:
+    """The files of one sweep. docs/architecture.md says what each holds."""
+
     workspace: "Workspace"
     name: str
 
@@ -52,6 +54,14 @@ class SweepFolder:
         return sorted(self.batches.glob("*.npz"))
 
     @property
+    def code(self) -> Path:
+        return self.path / "code"
+
+    @property
+    def earlier(self) -> Path:
+        return self.path / "earlier"
+
+    @property
     def model(self) -> Path:
         return self.path / "model.npz"
 
@@ -72,6 +82,8 @@ class SweepFolder:
 
 
 class Workspace:
+    """The folder that holds sweeps, their data and MLflow's database."""
+
     def __init__(self, root: Path | str = DEFAULT_WORKSPACE) -> None:
         self._given = str(root)
         self.root = Path(root).expanduser().resolve()
@@ -79,6 +91,7 @@ class Workspace:
             raise InputError(f"The workspace {self.root} is a file. Give --dir a folder.")
         self.database = self.root / "mlflow.db"
         self.artifacts = self.root / "artifacts"
+        self.features = self.root / "features"
 
     def command(self, *words: str) -> str:
         is_default = self.root == Path(DEFAULT_WORKSPACE).resolve()

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -12,7 +13,7 @@ from facecore.errors import InputError
 from tracking.store.batch import Batch, save_batch
 from tracking.store.files import PARTIAL, DamagedError, is_intact_archive, replacing
 from tracking.store.manifest import Manifest, Plan
-from tracking.store.trials import Trials, basis_of
+from tracking.store.trials import Trials
 from tracking.store.workspace import SweepFolder
 
 # The most finished work that a crash can lose.
@@ -21,6 +22,7 @@ _FLUSH_SECONDS = 0.5
 
 @contextmanager
 def exclusively(folder: SweepFolder) -> Iterator[None]:
+    """Hold the sweep's lock, or refuse at once."""
     folder.path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.lock("run"))
     try:
@@ -54,6 +56,7 @@ def continue_from_stored(folder: SweepFolder, manifest: Manifest) -> None:
         difference = f"another search.sampler ({stored.spec['search']['sampler']})"
     else:
         manifest.id, manifest.created_ms, manifest.wall_seconds = stored.id, stored.created_ms, stored.wall_seconds
+        manifest.versions = stored.versions
         if stored.seeds == manifest.seeds:
             manifest.seeds_changed_ms = stored.seeds_changed_ms
         return
@@ -63,8 +66,10 @@ def continue_from_stored(folder: SweepFolder, manifest: Manifest) -> None:
 class Writer:
     """Use it inside `exclusively`."""
 
-    def __init__(self, folder: SweepFolder, manifest: Manifest, plan: Plan, faces: Dataset) -> None:
-        self.folder, self.manifest, self.plan = folder, manifest, plan
+    def __init__(
+        self, folder: SweepFolder, manifest: Manifest, plan: Plan, faces: Dataset, versions: dict[str, str]
+    ) -> None:
+        self.folder, self.manifest, self.plan, self._versions = folder, manifest, plan, versions
         for abandoned in folder.path.rglob(f".*{PARTIAL}"):
             abandoned.unlink(missing_ok=True)
         _keep_copy(faces, folder)
@@ -72,6 +77,7 @@ class Writer:
         self.trials.extend(plan.configs)
         self.damaged: list[Path] = []
         self._waiting: list[Batch] = []
+        self._has_stored = False
         self._flushed = time.monotonic()
         self._saved_plan: tuple[int, int] | None = None
         self.before_plan: Callable[[], None] = lambda: None  # saves what the plan is derived from
@@ -79,11 +85,14 @@ class Writer:
         manifest.save(folder.manifest)
 
     def read_stored(self) -> None:
+        """Read the batches of earlier commands, and set aside those that fail their checksums."""
         self.damaged = self.trials.read(self.folder.batch_files())
         for path in self.damaged:
             path.replace(path.with_suffix(".damaged"))
 
     def add(self, batch: Batch) -> None:
+        """Take in new trials. The libraries that no worker reported are the driver's."""
+        batch = replace(batch, versions=frozenset((self._versions | dict(batch.versions)).items()))
         self._waiting.append(batch)
         self.trials.add(batch)
 
@@ -95,9 +104,18 @@ class Writer:
         # The plan goes first, so that a reader knows every configuration of every batch that it has seen.
         self._save_plan()
         if self._waiting:
+            if not self._has_stored:  # people also open these by their paths, and the winner may be about to change
+                for outdated in (
+                    self.folder.summary,
+                    self.folder.model,
+                    self.folder.report,
+                    self.folder.faceless_report,
+                ):
+                    outdated.unlink(missing_ok=True)
+            self._has_stored = True
             path = self.folder.batches / f"{time.time_ns():020}.npz"
             trials = self.trials
-            save_batch(path, Batch.join(self._waiting), trials.configs, trials.tested, basis_of(self.manifest))
+            save_batch(path, Batch.join(self._waiting), trials.configs, trials.tested, self.manifest)
             self._waiting = []
         self._flushed = time.monotonic()
 

@@ -28,7 +28,7 @@ def committees(study: Study, results: Results) -> list[Block]:
         rows = np.sort(rows_where(results, fusion="majority", **axes))
         (committee,), scale = profile(results, "members", {"committee": rows})
         members = np.array([results.trials.member_accuracy(row, seeds) for row in rows.tolist()])
-        alone = np.repeat(results.trials.mean_accuracy(single), len(rows))
+        alone = np.repeat(results.trials.mean_score(single), len(rows))
         curves = [
             committee,
             Curve("its members' mean", committee.x, members, colour=1),
@@ -43,10 +43,10 @@ def committees(study: Study, results: Results) -> list[Block]:
         for kind, axes in kinds.items()
     }
     rules: Table = {"fusion": list(FUSIONS)}
-    rules |= {f"accuracy, {kind}": results.trials.mean_accuracy(rows).tolist() for kind, rows in by_rule.items()}
+    rules |= {f"accuracy, {kind}": results.trials.mean_score(rows).tolist() for kind, rows in by_rule.items()}
     by_seed: Table = {"split_seed": results.manifest.seeds}
     for kind, rows in ({"single": single} | full).items():
-        by_seed[f"accuracy, {kind}"] = results.trials.accuracy(rows)[0].tolist()
+        by_seed[f"accuracy, {kind}"] = results.trials.score(rows)[0].tolist()
     both = int(full["both"][0])
     before = results.trials.member_confusion(both, seeds)
     return [
@@ -71,7 +71,7 @@ def randomness(study: Study, results: Results) -> list[Block]:
         "best randomness": ratios,
         "fixed": [size - count for size, count in zip(sizes, drawn, strict=True)],
         "drawn": drawn,
-        "accuracy": results.trials.mean_accuracy(best).tolist(),
+        "accuracy": results.trials.mean_score(best).tolist(),
     }
     tied = np.array(results.summary.tied)
     x, y = (np.array(values_of(results, tied, axis)) for axis in ("m_pca", "randomness"))

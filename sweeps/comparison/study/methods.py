@@ -93,7 +93,7 @@ def blend(study: Study, results: Results) -> list[Block]:
 def training_shares(study: Study) -> list[Block]:
     """The methods keep their default sizes here, so nothing is chosen and nothing needs correcting."""
     found = [
-        (share, results.trials.configs[row], results.trials.predictions.shape[2], results.trials.accuracy()[row])
+        (share, results.trials.configs[row], results.trials.predictions.shape[2], results.trials.score()[row])
         for part, share in TRAINING_SHARES.items()
         if (results := study.sweeps.get(part))
         for row in sorted(results.ranking.tolist())

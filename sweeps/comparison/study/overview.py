@@ -10,9 +10,9 @@ from sweeps.comparison.study.plan import TRAINING_SHARES, Study
 from tracking.analysis.results import Results
 from tracking.analysis.tables import Table
 from tracking.report.figures.charts import Curve, Scale, chart
-from tracking.report.page import Block, Listing, Page, Picture, Section, interval_text
+from tracking.report.page import Block, Listing, Page, Picture, Section
 from tracking.report.sweep import provenance, setting
-from tracking.text import describe
+from tracking.text import describe, interval_text
 
 
 def study_page(study: Study, name: str) -> Page:
@@ -23,7 +23,7 @@ def study_page(study: Study, name: str) -> Page:
     routes = components.fit_routes(study)
     pca = next(iter(routes.values())).pca
     compared = {part: results for part, results in study.sweeps.items() if part not in TRAINING_SHARES}
-    leader, results = max(compared.items(), key=lambda item: item[1].summary.corrected_accuracy)
+    leader, results = max(compared.items(), key=lambda item: item[1].summary.corrected)
     summary = results.summary
     trials = sum(found.trials.state.size for found in study.sweeps.values())
     facts = {
@@ -48,20 +48,20 @@ def study_page(study: Study, name: str) -> Page:
         section("How much randomness", "randomness", ensembles.randomness),
         Section("Times", _times(compared, routes)),
     ]
-    headline = f"{leader}: corrected accuracy {summary.corrected_accuracy:.1%} ({interval_text(summary.interval)})"
+    headline = f"{leader}: corrected accuracy {summary.corrected:.1%} ({interval_text(summary.interval)})"
     return Page(name, setting(results), f"Best is {headline}", facts, sections, provenance(results), has_files=True)
 
 
 def _accuracies(compared: dict[str, Results]) -> list[Block]:
     summaries = [results.summary for results in compared.values()]
-    corrected = np.array([summary.corrected_accuracy for summary in summaries])
+    corrected = np.array([summary.corrected for summary in summaries])
     low, high = np.array([summary.interval for summary in summaries]).T
     table: Table = {
         "sweep": list(compared),
         "corrected_accuracy": corrected.tolist(),
         "interval_low": low.tolist(),
         "interval_high": high.tolist(),
-        "uncorrected_accuracy": [summary.accuracy for summary in summaries],
+        "uncorrected_accuracy": [summary.score for summary in summaries],
     }
     if held_out := [summary.holdout["accuracy"] for summary in summaries if summary.holdout]:
         table["holdout_accuracy"] = held_out
@@ -81,7 +81,7 @@ def _accuracies(compared: dict[str, Results]) -> list[Block]:
     figure = chart(curves, Scale("sweep", names=list(compared)), size=(8.5, 3.2))
     caption = "Each sweep's accuracy."
     if blend := compared.get("blend"):
-        most = max(config.m_lda or 0 for config in blend.trials.configs)
+        most = max(config["m_lda"] for config in blend.trials.configs)
         if most < blend.trials.people - 1:
             caption += f" The blend is slow, so it stops at m_lda = {most}."
     return [Picture("methods", caption, figure), Listing("winners", "The winner of each sweep.", table)]

@@ -11,6 +11,7 @@ from facecore.data import Dataset
 from facecore.errors import InputError
 from facecore.evaluation.protocol import SplitProtocol
 from facecore.models.decomposition import PCA
+from facecore.user_code import CodeFinder
 from sweeps.comparison.study.overview import study_page
 from sweeps.comparison.study.plan import TRAINING_SHARES, Plan, Study
 from sweeps.console import Console, duration
@@ -21,7 +22,7 @@ from sweeps.search.grid import expand_grid
 from sweeps.spec.overrides import parse_overrides
 from sweeps.spec.presets import Spaces
 from sweeps.spec.request import read_request
-from sweeps.spec.space import canonical_axis, parse_space
+from sweeps.spec.space import parse_space
 from tracking import DEFAULT_WORKSPACE
 from tracking.report.figures.canvas import save
 from tracking.report.page import Listing, Page, Picture
@@ -47,7 +48,7 @@ def run_study(
     started, console, workspace = time.monotonic(), Console(), Workspace(dir)
     overrides = list(overrides)
     for key in parse_overrides(overrides):
-        if not key.startswith("data.") and canonical_axis(key.removeprefix("space.")) != "split_seed":
+        if not key.startswith("data.") and key.removeprefix("space.").lower() != "split_seed":
             raise InputError(
                 f"The study sets {key.removeprefix('space.')} itself. Override only data.* keys and split_seed, "
                 "or use `facesweep run`."
@@ -63,7 +64,7 @@ def run_study(
     sweep_data = _sweep_data(faces, protocol)
     # Repeated images lower the rank below its bound.
     rank = PCA(1).fit(faces.values[sweep_data.protocol.split(0).train]).rank_
-    limits = sweep_data.limits("pixels")
+    limits = sweep_data.limits()
     study = Study(faces, sweep_data.protocol, Plan(limits._replace(rank=min(rank, limits.rank))), {}, {})
     wanted = {part: (protocol, spaces) for part, spaces in study.plan.spaces().items()}
     for part, share in TRAINING_SHARES.items():
@@ -100,7 +101,7 @@ def _why_impossible(faces: Dataset, split: dict[str, Any], spaces: Spaces, part:
     if part in TRAINING_SHARES and faces.is_test is not None:
         return "The data fixes its own test set."
     try:
-        expand_grid([parse_space(space) for space in spaces], _sweep_data(faces, split))
+        expand_grid([parse_space(space, CodeFinder()) for space in spaces], _sweep_data(faces, split))
     except InputError as error:
         if part == "eigenfaces":  # then nothing can
             raise
@@ -113,11 +114,11 @@ def _write(page: Page, folder: Path) -> Path:
     for name, content in _files(page):
         with replacing(folder / name) as stream:
             stream.write(content)
-    page.write(folder / "study.html")
     return folder / "study.html"
 
 
 def _files(page: Page) -> Iterator[tuple[str, bytes]]:
+    yield "study.html", page.html()
     for block in (block for section in page.sections for block in section.blocks):
         if isinstance(block, Picture):
             for form in ("png", "pdf"):

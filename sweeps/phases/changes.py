@@ -1,0 +1,48 @@
+"""What has changed since a sweep was last run, and what follows from that."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from facecore.text import counted
+from facecore.user_code import UNRECORDED, UserCode
+from tracking.analysis.results import Results
+from tracking.store.code import code_digests
+from tracking.store.earlier import EarlierRanking
+from tracking.store.files import DamagedError
+from tracking.store.manifest import Manifest, Plan
+from tracking.store.trials import DONE, IMPOSSIBLE, Trials
+from tracking.store.workspace import SweepFolder
+
+
+def remember_ranking(folder: SweepFolder, manifest: Manifest, plan: Plan) -> None:
+    """Before a new spec replaces it, keep the figure that the old one gave: narrowing must not raise that."""
+    with suppress(DamagedError):
+        stored = Manifest.open(folder.manifest)
+        is_kept = stored.seeds == manifest.seeds and set(Plan.open(folder.plan).configs) <= set(plan.configs)
+        if is_kept or stored.mathematics != manifest.mathematics:
+            return
+        if len((results := Results.open(folder)).ranking):
+            configs, summary = {results.trials.configs[row] for row in results.ranking.tolist()}, results.summary
+            EarlierRanking(configs, summary.objective, summary.corrected, summary.interval).save(folder)
+
+
+def describe_stored(trials: Trials, code: Sequence[UserCode]) -> Iterator[str]:
+    """Lines on which stored trials are used, and why others are not."""
+    is_stored = np.isin(trials.state, (DONE, IMPOSSIBLE))
+    if stored := int(is_stored.sum()):
+        yield f"{counted(stored, 'trial')} already stored"
+    if trials.outdated and not stored:
+        yield "facesweep's mathematics has changed since this sweep was run, so its trials are computed again"
+    begun = [trials.configs[row] for row in np.flatnonzero(is_stored.any(axis=1)).tolist()] if code else []
+    known = code_digests([*trials.unplanned, *begun]) if code else set()
+    edited = False
+    for piece in code:
+        earlier = {digest for name, digest in known if name == piece.name}
+        if earlier and piece.digest not in earlier:
+            why = "was run by a release that did not record its code" if earlier == {UNRECORDED} else "has changed"
+            edited = True
+            yield f"{piece.name} {why}, so its trials are computed again"
+    if trials.outside and not edited:
+        yield f"{counted(trials.outside, 'stored trial')} outside this spec: kept, but not shown or ranked"
