@@ -140,7 +140,7 @@ def test_a_classifier_that_is_gone_costs_only_the_refitted_figures(small, tmp_pa
 def test_the_report_imports_none_of_the_slow_libraries(sweep, tmp_path):
     sweep("k=1,3")
     script = (
-        "import sys, sweeps, tracking.report.sweep as report; report.write_report(sweeps.load(dir=sys.argv[1]).results);"
+        "import sys, sweeps, tracking.report.sweep as page; page.write_report(sweeps.load(dir=sys.argv[1]).results);"
         "print(*{'pandas', 'sklearn', 'scipy', 'matplotlib.pyplot', 'mlflow', 'ray'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).strip() == ""
