@@ -16,11 +16,36 @@ from facecore.subspace.training import Decomposition, TrainingSet
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Principal components by the N×N "gram" route or the D×D "covariance" route; "auto" takes the smaller.
+    """Principal component analysis, from the Gram matrix or the covariance matrix.
 
-    After `fit`: `mean_`, `components_` (rows; the eigenfaces), `eigenvalues_` (of the undivided scatter),
-    `explained_variance_` and `explained_variance_ratio_`. `rank_` counts the non-zero eigenvalues, and
-    `spectrum_` holds all that the route found, rounding noise included.
+    Parameters
+    ----------
+    m_pca : int, default=None
+        How many components are kept. None keeps all that are not zero.
+    route : {"auto", "gram", "covariance"}, default="auto"
+        Which matrix is decomposed: n_samples or n_features on a side. "auto" takes the smaller.
+
+    Attributes
+    ----------
+    mean_ : ndarray of shape (n_features,)
+        The mean of the training samples.
+    components_ : ndarray of shape (m_pca, n_features)
+        The principal axes: for faces, the eigenfaces.
+    eigenvalues_ : ndarray of shape (m_pca,)
+        Of the scatter matrix, which is not divided by n_samples − 1.
+    explained_variance_, explained_variance_ratio_ : ndarray of shape (m_pca,)
+        As in scikit-learn.
+    rank_ : int
+        How many eigenvalues are not zero.
+    spectrum_ : ndarray
+        Every eigenvalue that the route found, rounding noise included.
+
+    Examples
+    --------
+    >>> import facecore
+    >>> faces = facecore.load_dataset()
+    >>> facecore.PCA(m_pca=20).fit_transform(faces.X).shape
+    (400, 20)
     """
 
     def __init__(self, m_pca: int | None = None, *, route: str = "auto") -> None:
@@ -28,6 +53,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self.route = route
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Fit on samples X (n_samples, n_features). y is ignored."""
         scaler, rows = fit_scaler(validate_data(self, X, ensure_min_samples=2), "none")
         table = DataMatrix(rows, Choice(ROUTES).clean("route", self.route))
         components = table.pca()
@@ -41,11 +67,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
+        """The coordinates of the samples, of shape (n_samples, m_pca)."""
         check_is_fitted(self)
         coordinates: Floats = (validate_data(self, X, reset=False) - self.mean_) @ self.components_.T
         return coordinates
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
+        """The samples that have these coordinates."""
         check_is_fitted(self)
         rows: Floats = check_array(X) @ self.components_ + self.mean_
         return rows

@@ -23,6 +23,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     _method: ClassVar[str] = "fisherfaces"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit on samples X (n_samples, n_features) with labels y (n_samples,)."""
         rows, names = validate_data(self, X, y)
         check_classification_targets(names)
         self.classes_, labels = np.unique(names, return_inverse=True)
@@ -45,6 +46,7 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike) -> Array:
+        """The label of each sample."""
         rows = self._checked(X)
         predicted: Array = self.classes_[self.model_.predict(rows)]
         return predicted
@@ -59,6 +61,7 @@ class _Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifier):
     """A classifier that also gives its subspace."""
 
     def transform(self, X: ArrayLike) -> Floats:
+        """The samples in the subspace, of shape (n_samples, n_directions)."""
         rows = self._checked(X)
         signs = np.sign(np.einsum("ij,ij->i", self.components_, self.model_.members[0].matrix))
         coordinates: Floats = self.model_.transform(rows) * signs
@@ -75,7 +78,41 @@ class _Subspace(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Classifier):
 
 
 class Eigenfaces(_Subspace):
-    """Nearest neighbours among the `m_pca` principal components that follow the first `skip`."""
+    """Nearest neighbours among the principal components.
+
+    Parameters
+    ----------
+    m_pca : int or "all", default=None
+        How many principal components are kept. None keeps all.
+    k : int, default=1
+        How many neighbours vote. A tie goes to the closest.
+    metric : {"euclidean", "cosine", "manhattan", "mahalanobis"}, default="euclidean"
+        The distance in the subspace.
+    scale : {"none", "pixel", "image", "unit"}, default="none"
+        Besides centring: standardise each feature, standardise each sample, or give each sample unit length.
+    skip : int, default=0
+        How many leading components are dropped first.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_directions, n_features)
+        The directions of the subspace.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    mean_ : ndarray of shape (n_features,)
+        The mean of the training samples.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    Examples
+    --------
+    >>> import facecore
+    >>> faces = facecore.load_dataset()
+    >>> train, test = facecore.split(faces.y)
+    >>> model = facecore.Eigenfaces(m_pca=40).fit(faces.X[train], faces.y[train])
+    >>> round(model.score(faces.X[test], faces.y[test]), 2)
+    0.99
+    """
 
     _method = "eigenfaces"
 
@@ -92,7 +129,45 @@ class Eigenfaces(_Subspace):
 
 
 class Fisherfaces(_Subspace):
-    """Nearest neighbours along `m_lda` Fisher directions, found among `m_pca` principal components."""
+    """Nearest neighbours along LDA's directions, found among the principal components.
+
+    Parameters
+    ----------
+    m_pca : int or "all", default=None
+        How many principal components are kept. None keeps about (n_samples − n_classes) / 3, or all with shrinkage.
+    m_lda : int, default=None
+        How many discriminant directions are kept. None keeps n_classes − 1.
+    k : int, default=1
+        How many neighbours vote. A tie goes to the closest.
+    metric : {"euclidean", "cosine", "manhattan", "mahalanobis"}, default="euclidean"
+        The distance in the subspace.
+    scale : {"none", "pixel", "image", "unit"}, default="none"
+        Besides centring: standardise each feature, standardise each sample, or give each sample unit length.
+    skip : int, default=0
+        How many leading components are dropped first.
+    shrinkage : float, default=0.0
+        From 0 to 1: how far the within-class scatter is shrunk towards the identity.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_directions, n_features)
+        The directions of the subspace.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    mean_ : ndarray of shape (n_features,)
+        The mean of the training samples.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    Examples
+    --------
+    >>> import facecore
+    >>> faces = facecore.load_dataset()
+    >>> train, test = facecore.split(faces.y)
+    >>> model = facecore.Fisherfaces(m_pca=80, metric="cosine").fit(faces.X[train], faces.y[train])
+    >>> round(model.score(faces.X[test], faces.y[test]), 2)
+    0.97
+    """
 
     def __init__(
         self,
@@ -109,7 +184,41 @@ class Fisherfaces(_Subspace):
 
 
 class LDA(_Subspace):
-    """Fisher directions among all the features, with the singular S_W shrunk towards the identity."""
+    """Regularised LDA on all the features, followed by nearest neighbours.
+
+    Parameters
+    ----------
+    m_lda : int, default=None
+        How many discriminant directions are kept. None keeps n_classes − 1.
+    shrinkage : float, default=0.1
+        From 0 to 1: how far the within-class scatter is shrunk towards the identity.
+    k : int, default=1
+        How many neighbours vote. A tie goes to the closest.
+    metric : {"euclidean", "cosine", "manhattan", "mahalanobis"}, default="euclidean"
+        The distance in the subspace.
+    scale : {"none", "pixel", "image", "unit"}, default="none"
+        Besides centring: standardise each feature, standardise each sample, or give each sample unit length.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_directions, n_features)
+        The directions of the subspace.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    mean_ : ndarray of shape (n_features,)
+        The mean of the training samples.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    Examples
+    --------
+    >>> import facecore
+    >>> faces = facecore.load_dataset()
+    >>> train, test = facecore.split(faces.y)
+    >>> model = facecore.LDA(shrinkage=0.3).fit(faces.X[train], faces.y[train])
+    >>> round(model.score(faces.X[test], faces.y[test]), 2)
+    0.97
+    """
 
     _method = "lda"
 
@@ -126,7 +235,47 @@ class LDA(_Subspace):
 
 
 class Blend(_Subspace):
-    """Orthogonal directions between PCA (`blend` = 0) and LDA (`blend` = 1)."""
+    """Orthogonal directions between PCA's and LDA's, followed by nearest neighbours.
+
+    Parameters
+    ----------
+    m_pca : int or "all", default=None
+        How many principal components are kept. None keeps about (n_samples − n_classes) / 3, or all with shrinkage.
+    m_lda : int, default=None
+        How many discriminant directions are kept. None keeps n_classes − 1.
+    blend : float, default=0.5
+        From 0 (variance, as in PCA) to 1 (class separation, as in LDA).
+    k : int, default=1
+        How many neighbours vote. A tie goes to the closest.
+    metric : {"euclidean", "cosine", "manhattan", "mahalanobis"}, default="euclidean"
+        The distance in the subspace.
+    scale : {"none", "pixel", "image", "unit"}, default="none"
+        Besides centring: standardise each feature, standardise each sample, or give each sample unit length.
+    skip : int, default=0
+        How many leading components are dropped first.
+    shrinkage : float, default=0.0
+        From 0 to 1: how far the within-class scatter is shrunk towards the identity.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_directions, n_features)
+        The directions of the subspace.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    mean_ : ndarray of shape (n_features,)
+        The mean of the training samples.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    Examples
+    --------
+    >>> import facecore
+    >>> faces = facecore.load_dataset()
+    >>> train, test = facecore.split(faces.y)
+    >>> model = facecore.Blend(m_pca=30, m_lda=8, blend=0.8).fit(faces.X[train], faces.y[train])
+    >>> round(model.score(faces.X[test], faces.y[test]), 2)
+    0.94
+    """
 
     _method = "blend"
 
@@ -146,7 +295,33 @@ class Blend(_Subspace):
 
 
 class ClassSubspace(_Classifier):
-    """`m_pca` components for each person. The smallest reconstruction error wins."""
+    """A PCA for each class. The smallest reconstruction error wins.
+
+    Parameters
+    ----------
+    m_pca : int or "all", default=None
+        How many components each class has. None takes the most that the smallest class allows, up to 10.
+    scale : {"none", "pixel", "image", "unit"}, default="none"
+        Besides centring: standardise each feature, standardise each sample, or give each sample unit length.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    mean_ : ndarray of shape (n_features,)
+        The mean of the training samples.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    Examples
+    --------
+    >>> import facecore
+    >>> faces = facecore.load_dataset()
+    >>> train, test = facecore.split(faces.y)
+    >>> model = facecore.ClassSubspace(m_pca=4).fit(faces.X[train], faces.y[train])
+    >>> round(model.score(faces.X[test], faces.y[test]), 2)
+    0.97
+    """
 
     _method = "class_subspace"
 
@@ -155,9 +330,54 @@ class ClassSubspace(_Classifier):
 
 
 class FisherEnsemble(_Classifier):
-    """A committee of Fisherfaces on random subspaces, on bags, or both.
+    """An ensemble of Fisherfaces on random subspaces, on bootstrap samples, or both.
 
-    With `random_state` set to a split seed, its members are those of a sweep on that seed.
+    Parameters
+    ----------
+    m_pca : int or "all", default=None
+        How many principal components are kept. None keeps about (n_samples − n_classes) / 3, or all with shrinkage.
+    m_lda : int, default=None
+        How many discriminant directions are kept. None keeps n_classes − 1.
+    members : int, default=30
+        How many models are fitted.
+    randomness : float, default=0.5
+        The share of a member's components that is drawn at random.
+    bagging : bool, default=False
+        Whether each member is fitted on a bootstrap sample of each class.
+    fusion : {"majority", "sum", "max", "product"}, default="majority"
+        How the members are combined.
+    confidence : {"distance", "votes"}, default="distance"
+        What a member's scores come from, unless the fusion is by majority.
+    k : int, default=1
+        How many neighbours vote. A tie goes to the closest.
+    metric : {"euclidean", "cosine", "manhattan", "mahalanobis"}, default="euclidean"
+        The distance in the subspace.
+    scale : {"none", "pixel", "image", "unit"}, default="none"
+        Besides centring: standardise each feature, standardise each sample, or give each sample unit length.
+    skip : int, default=0
+        How many leading components are dropped first.
+    shrinkage : float, default=0.0
+        From 0 to 1: how far the within-class scatter is shrunk towards the identity.
+    random_state : int, RandomState or None, default=0
+        Set to a split seed, it gives the members of a sweep on that seed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    mean_ : ndarray of shape (n_features,)
+        The mean of the training samples.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+
+    Examples
+    --------
+    >>> import facecore
+    >>> faces = facecore.load_dataset()
+    >>> train, test = facecore.split(faces.y)
+    >>> model = facecore.FisherEnsemble(m_pca=100, members=10).fit(faces.X[train], faces.y[train])
+    >>> round(model.score(faces.X[test], faces.y[test]), 2)
+    0.98
     """
 
     def __init__(
