@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from facecore.evaluation.confusion import SparseConfusion, cell_numbers, count_c
 from facecore.evaluation.fold import Fold
 from facecore.evaluation.paths import ALL, EnsemblePath, FitPath
 from facecore.matching.fusion import Committee, MemberScores
+from facecore.matching.path_search import compiled_search
 from facecore.methods import method_of
 from facecore.user_code import USER_ERRORS
 
@@ -57,7 +59,7 @@ def evaluate(fold: Fold, paths: Sequence[FitPath | EnsemblePath]) -> Iterator[Pr
 
 def _predict_path(fold: Fold, path: FitPath) -> Iterator[Predictions | Failure]:
     try:
-        projected = fold.fit_and_project(path.fit)
+        projected = fold.fit_and_project(path.fit, 0, path.shortcuts)
         sizes, size_rows = np.unique(
             np.where(path.sizes == ALL, len(projected.queries), path.sizes), return_inverse=True
         )
@@ -66,7 +68,8 @@ def _predict_path(fold: Fold, path: FitPath) -> Iterator[Predictions | Failure]:
             why = "the rank of the training images" if axis == "m_pca" else f"{most}, as the method gives no more"
             raise ImpossibleError(f"{axis} = {sizes[-1]}", f"{axis} can be at most {why}")
         ks, k_rows = np.unique(path.ks, return_inverse=True)
-        predictions, matching = projected.matcher.predict_path(projected.queries, sizes, ks, path.metric)
+        with compiled_search() if path.shortcuts.compiled else nullcontext():
+            predictions, matching = projected.matcher.predict_path(projected.queries, sizes, ks, path.metric)
     except ImpossibleError as error:
         # The rank is known only now. Sizes below it can still be answered.
         halves = path.halves()
@@ -77,7 +80,7 @@ def _predict_path(fold: Fold, path: FitPath) -> Iterator[Predictions | Failure]:
     except USER_ERRORS as error:
         yield Failure(path.ids, error)
         return
-    seconds = np.tile(np.add(fold.shared_seconds(path.fit), projected.seconds), (len(path.ids), 1))
+    seconds = np.tile(np.add(fold.shared_seconds(path.fit, path.shortcuts), projected.seconds), (len(path.ids), 1))
     seconds[:, 1] += matching[size_rows]
     yield Predictions(path.ids, fold.training.labels.take(predictions[k_rows, size_rows]), seconds)
 
@@ -92,14 +95,14 @@ def score_members(
             if member >= lengths[number]:
                 continue
             try:
-                projected = fold.fit_and_project(path.fit, member)
+                projected = fold.fit_and_project(path.fit, member, path.shortcuts)
                 started = perf_counter()
                 member_scores = projected.matcher.member_scores(projected.queries, path.size, path.k, path.metric)
             except USER_ERRORS as error:
                 lengths[number] = 0
                 yield number, error
                 continue
-            fit, predict = (0.0, 0.0) if member else fold.shared_seconds(path.fit)
+            fit, predict = (0.0, 0.0) if member else fold.shared_seconds(path.fit, path.shortcuts)
             yield MemberResult(
                 number,
                 member_scores,

@@ -9,10 +9,11 @@ import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
+from facecore.evaluation.shortcuts import NO_SHORTCUTS, Shortcuts
 from facecore.evaluation.splits import Split
 from facecore.methods import method_of
 from facecore.methods.base import Matcher
-from facecore.subspace.training import Decomposition, TrainingSet
+from facecore.subspace.training import Decomposition, Discriminants, TrainingSet
 
 
 class ProjectedFit(NamedTuple):
@@ -26,9 +27,11 @@ class ProjectedFit(NamedTuple):
 class _View:
     """A decomposition with the test images in its coordinates."""
 
-    def __init__(self, training: TrainingSet, inputs: Floats, bag: int | None) -> None:
-        self.decomposition = Decomposition(training, bag)
-        components = self.decomposition.components
+    def __init__(
+        self, decomposition: Decomposition, training: TrainingSet, inputs: Floats, leading: int | None
+    ) -> None:
+        self.decomposition, self.leading = decomposition, leading
+        components = decomposition.components
         self.test = components.project(inputs)
         images = len(training.images) + inputs.shape[1]
         self.nbytes = 2 * components.loadings.nbytes + 8 * images * (components.rank + components.loadings.shape[1])
@@ -65,27 +68,32 @@ class Fold:
             self._test_rows = np.empty((0, 0))
             self.nbytes = inputs.nbytes + self.training.table.gram.nbytes
 
-    def shared_seconds(self, config: Configuration) -> tuple[float, float]:
+    def shared_seconds(self, config: Configuration, shortcuts: Shortcuts = NO_SHORTCUTS) -> tuple[float, float]:
         """The stages that all members of an ensemble share, to fit and to predict."""
         fit, predict = self.training.seconds, self._scaling_seconds
         if method_of(config).uses_pca(config):
             fit, predict = fit + self.training.gram_seconds(), predict + self._inputs[1]
             if not config.get("bagging"):
-                fit += self._view(None).decomposition.seconds
+                fit += self._view(config, None, shortcuts).decomposition.seconds
         return fit, predict
 
-    def fit_and_project(self, config: Configuration, member: int = 0) -> ProjectedFit:
+    def fit_and_project(
+        self, config: Configuration, member: int = 0, shortcuts: Shortcuts = NO_SHORTCUTS
+    ) -> ProjectedFit:
         """Fit one model and project the test images. Asking for the same one twice in a row is free."""
         member = member if config.get("bagging") or config.get("randomness") else 0
         if self._last is None or self._last[:2] != (config, member):
-            self._last = config, member, self._fit_and_project(config, member)
+            self._last = config, member, self._fit_and_project(config, member, shortcuts)
         return self._last[2]
 
-    def _fit_and_project(self, config: Configuration, member: int) -> ProjectedFit:
+    def _fit_and_project(self, config: Configuration, member: int, shortcuts: Shortcuts) -> ProjectedFit:
         method = method_of(config)
-        view = self._view(member if config.get("bagging") else None) if method.uses_pca(config) else None
+        bag = member if config.get("bagging") else None
+        view = self._view(config, bag, shortcuts) if method.uses_pca(config) else None
         started = perf_counter()
-        fit = method.fit(self.training, lambda: (view or self._view(None)).decomposition, config, member)
+        fit = method.fit(
+            self.training, lambda: (view or self._view(config, None, NO_SHORTCUTS)).decomposition, config, member
+        )
         fit_seconds = perf_counter() - started
         if view is None or fit.components is None:
             queries, predict_seconds = self._test_rows.T, 0.0
@@ -107,8 +115,15 @@ class Fold:
         started = perf_counter()
         return self.training.table.inputs(self._test_rows), perf_counter() - started
 
-    def _view(self, bag: int | None) -> _View:
-        view: _View | None = self._cache.get((self._key, bag))
+    def _view(self, config: Configuration, bag: int | None, shortcuts: Shortcuts) -> _View:
+        training, leading = self.training, shortcuts.leading
+        without_pca = shortcuts.without_pca and training.regularized[0] is not None
+        key = self._key, (config.method, config["shrinkage"]) if without_pca else bag
+        view: _View | None = self._cache.get(key)
+        if view is not None and view.leading is not None and (leading is None or leading > view.leading):
+            view = leading = None  # a search that has outgrown one partial PCA may outgrow the next
         if view is None:
-            view = self._cache[self._key, bag] = _View(self.training, self._inputs[0], bag)
+            stand_in = Discriminants.of(training, config) if without_pca else None
+            decomposition = stand_in or Decomposition(training, bag, leading)
+            view = self._cache[key] = _View(decomposition, training, self._inputs[0], leading)
         return view

@@ -10,6 +10,7 @@ import numpy as np
 
 from facecore.arrays import Integers
 from facecore.configuration import Configuration
+from facecore.evaluation.shortcuts import NO_SHORTCUTS, Shortcuts
 from facecore.matching.fusion import Rule
 from facecore.methods import method_of
 from facecore.methods.base import METRIC, K
@@ -28,6 +29,7 @@ class FitPath:
     ids: Integers  # the caller's numbers for the configurations
     sizes: Integers  # for each of them
     ks: Integers
+    shortcuts: Shortcuts = NO_SHORTCUTS
 
     def halves(self) -> list["FitPath"]:
         """The smaller and the larger sizes as paths of their own; none if there is just one size."""
@@ -36,7 +38,7 @@ class FitPath:
             return []
         small = self.sizes < distinct[len(distinct) // 2]
         return [
-            FitPath(_sized(self.fit, self.sizes[half].max()), self.metric, *columns)
+            FitPath(_sized(self.fit, self.sizes[half].max()), self.metric, *columns, self.shortcuts)
             for half in (small, ~small)
             for columns in [(self.ids[half], self.sizes[half], self.ks[half])]
         ]
@@ -53,6 +55,7 @@ class EnsemblePath:
     k: int
     members: list[int]  # for each of the configurations
     rules: list[Rule]
+    shortcuts: Shortcuts = NO_SHORTCUTS
 
 
 def find_paths(configs: Sequence[Configuration], ids: Iterable[int]) -> list[FitPath | EnsemblePath]:

@@ -83,6 +83,14 @@ class Method(ABC):
         """Whether it is fitted on principal components, rather than on the scaled features."""
         return True
 
+    def leading_components(self, config: Configuration) -> int | None:
+        """How many of the first principal components a fit reads, so that the PCA can stop there. None for any."""
+        return None
+
+    def is_regularized_lda(self, config: Configuration) -> bool:
+        """Whether it is LDA with shrinkage on all the components. `fit` must then accept `Discriminants` for a PCA."""
+        return False
+
     def resolve(self, point: Point, limits: Limits) -> Point:
         """Fill in the defaults that follow the data, or raise ImpossibleError.
 
@@ -148,6 +156,12 @@ def count_components(m_pca: int | str, skip: int, rank: int) -> int:
             f"{'skip + m_pca' if skip else 'm_pca'} can be at most {rank}, the rank of the training images",
         )
     return count
+
+
+def last_component(config: Configuration) -> int | None:
+    """How far down `choose_components` reads, where that is known without the rank."""
+    m_pca = config.get("m_pca")
+    return config.get("skip", 0) + m_pca if isinstance(m_pca, int) and not config.get("randomness") else None
 
 
 def choose_components(training: TrainingSet, rank: int, config: Configuration, member: int) -> Integers:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from facecore.arrays import Floats
 from facecore.axes import SHARE, Axis, Choice, Count, Switch
 from facecore.configuration import Configuration
@@ -21,10 +23,11 @@ from facecore.methods.base import (
     Projection,
     choose_components,
     count_components,
+    last_component,
 )
 from facecore.subspace.blend import blend_directions
 from facecore.subspace.lda import fisher_basis, fisher_directions, shrunk_total
-from facecore.subspace.training import Decomposition, TrainingSet
+from facecore.subspace.training import Decomposition, Discriminants, TrainingSet
 
 M_LDA = Axis("m_lda", Count(1), meaning="how many discriminant directions are kept")
 SHRINKAGE = Axis("shrinkage", SHARE, 0.0, "how far the within-class scatter is shrunk towards the identity")
@@ -45,6 +48,9 @@ class Eigenfaces(Projection):
     axes = (replace(M_PCA, default="all", always_named=True), SKIP, K, METRIC)
     size_axis = "m_pca"
 
+    def leading_components(self, config: Configuration) -> int | None:
+        return last_component(config)
+
     def resolve(self, point: Point, limits: Limits) -> Point:
         count_components(point["m_pca"], point["skip"], limits.rank)
         return super().resolve(point, limits)
@@ -58,6 +64,9 @@ class Discriminant(Projection):
     """Directions chosen with the labels, inside a set of principal components."""
 
     size_axis = "m_lda"
+
+    def leading_components(self, config: Configuration) -> int | None:
+        return last_component(config)
 
     def resolve(self, point: Point, limits: Limits) -> Point:
         skip, within_rank = point.get("skip", 0), limits.images - limits.people
@@ -80,6 +89,9 @@ class Discriminant(Projection):
 
     def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
         decomposition = pca()
+        if isinstance(decomposition, Discriminants):
+            chosen = np.arange(config["m_lda"])
+            return Fit(Gallery(decomposition.coordinates.take(chosen)[0], training.class_index), chosen)
         rank = decomposition.components.rank
         chosen = choose_components(training, rank, config, member)
         if not config.get("bagging"):
@@ -118,6 +130,10 @@ class Fisherfaces(Discriminant):
 
     axes = (M_PCA, SKIP, M_LDA, SHRINKAGE, K, METRIC, MEMBERS, RANDOMNESS, BAGGING, FUSION, CONFIDENCE)
 
+    def is_regularized_lda(self, config: Configuration) -> bool:
+        is_plain = not (config["skip"] or config["randomness"] or config["bagging"])
+        return is_plain and config["m_pca"] == "all" and config["shrinkage"] > 0
+
     def resolve(self, point: Point, limits: Limits) -> Point:
         resolved = dict(super().resolve(point, limits))
         is_ensemble = point["members"] > 1 or point["randomness"] or point["bagging"]
@@ -132,6 +148,9 @@ class Lda(Discriminant):
     """LDA on all D features. Its directions lie in the span of the training images, so it is solved there."""
 
     axes = (M_LDA, LDA_SHRINKAGE, K, METRIC)
+
+    def is_regularized_lda(self, config: Configuration) -> bool:
+        return bool(config["shrinkage"] > 0)
 
     def resolve(self, point: Point, limits: Limits) -> Point:
         if not point["shrinkage"] and limits.rank > limits.images - limits.people:

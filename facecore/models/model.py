@@ -9,13 +9,14 @@ import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
+from facecore.evaluation.shortcuts import find_shortcuts
 from facecore.matching.class_index import ClassIndex
 from facecore.matching.fusion import Committee, Rule
 from facecore.matching.neighbors import Gallery
 from facecore.methods import Limits, method_of
 from facecore.methods.base import METRIC, K, Matcher, Transform
 from facecore.subspace.scaling import Scaler
-from facecore.subspace.training import Decomposition, TrainingSet
+from facecore.subspace.training import Decomposition, Discriminants, TrainingSet
 
 
 class Member(NamedTuple):
@@ -125,10 +126,16 @@ def training_limits(training: TrainingSet, rank: int) -> Limits:
 def fit_model(training: TrainingSet, config: Configuration, shared: Decomposition | None = None) -> Model:
     """`shared` is the training set's own PCA, if the caller has made it."""
     method, table = method_of(config), training.table
-    whole = cache(lambda: shared or Decomposition(training))
+    leading, without_pca, _ = find_shortcuts([config], min(table.shape))
+
+    @cache
+    def whole() -> Decomposition:
+        stand_in = Discriminants.of(training, config) if without_pca and shared is None else shared
+        return stand_in or Decomposition(training, None, leading)
+
     members = []
     for number in range(config.get("members", 1)):
-        pca = cache(partial(Decomposition, training, number)) if config.get("bagging") else whole
+        pca = cache(partial(Decomposition, training, number, leading)) if config.get("bagging") else whole
         fit = method.fit(training, pca, config, number)
         matrix, offset = np.empty((0, 0)), np.empty(0)
         if fit.components is not None:

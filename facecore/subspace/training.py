@@ -1,13 +1,16 @@
 """A scaled training set, and the PCAs made from it."""
 
-from functools import lru_cache
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
 from facecore.arrays import Array, Integers
 from facecore.matching.class_index import index_classes
-from facecore.subspace.pca import Coordinates, DataMatrix
+from facecore.subspace.pca import Components, Coordinates, DataMatrix
+from facecore.subspace.regularized import RegularizedLda
 from facecore.subspace.scaling import fit_scaler
 
 
@@ -32,6 +35,14 @@ class TrainingSet:
             self._gram_seconds = perf_counter() - started
         return self._gram_seconds
 
+    @cached_property
+    def regularized(self) -> tuple[RegularizedLda | None, float]:
+        """What LDA without a PCA needs, if the images have full rank, and the seconds that it took."""
+        self.gram_seconds()
+        started = perf_counter()
+        lda = RegularizedLda(self.table, self.class_index)
+        return lda if lda.has_full_rank else None, perf_counter() - started
+
     def bag(self, member: int) -> Integers:
         """A member's resampling: each place is filled by a random image of the same person."""
         person = self.class_index.person
@@ -49,12 +60,19 @@ def _random_order(seed: int, member: int, components: int) -> Integers:
 
 
 class Decomposition:
-    """The PCA of a training set or of one member's bag, with the class means in its coordinates."""
+    """The PCA of a training set or of one member's bag, with the class means in its coordinates.
 
-    def __init__(self, training: TrainingSet, bag: int | None = None) -> None:
+    It may stop after the `leading` components.
+    """
+
+    def __init__(self, training: TrainingSet, bag: int | None = None, leading: int | None = None) -> None:
         self.gram_seconds = training.gram_seconds()
         started = perf_counter()
-        self.components = components = training.table.pca(None if bag is None else training.bag(bag))
+        self._keep(training, training.table.pca(None if bag is None else training.bag(bag), leading))
+        self.seconds = perf_counter() - started
+
+    def _keep(self, training: TrainingSet, components: Components) -> None:
+        self.components = components
         class_index, everything = training.class_index, np.arange(components.rank)
         self.coordinates = coordinates = Coordinates(components.rank, len(class_index.person), components.fitted)
         # Class means times √n_c, so that S_B is this matrix times its transpose.
@@ -65,4 +83,20 @@ class Decomposition:
                 class_index.reduce(np.add, coordinates.take(everything[rows])[0]) / np.sqrt(class_index.counts)
             ),
         )
-        self.seconds = perf_counter() - started
+
+
+class Discriminants(Decomposition):
+    """Stands in for the PCA of one regularised LDA: its components are the discriminant directions themselves."""
+
+    def __init__(self, training: TrainingSet, shrinkage: float, over_features: bool) -> None:
+        self.gram_seconds = training.gram_seconds()
+        lda, shared_seconds = training.regularized
+        assert lda is not None
+        started = perf_counter()
+        self._keep(training, lda.components(shrinkage, training.table.shape[1] if over_features else lda.rank))
+        self.seconds = shared_seconds + perf_counter() - started
+
+    @classmethod
+    def of(cls, training: TrainingSet, config: Mapping[str, Any]) -> "Discriminants | None":
+        """None where the training images lack full rank, which only a PCA can then count."""
+        return None if training.regularized[0] is None else cls(training, config["shrinkage"], "m_pca" not in config)

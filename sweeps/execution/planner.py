@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -11,9 +11,10 @@ import numpy as np
 from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration
 from facecore.evaluation.paths import EnsemblePath, FitPath, find_paths
+from facecore.evaluation.shortcuts import find_shortcuts
 from facecore.features import FeatureKey
 from facecore.methods import method_of
-from sweeps.execution.cost import bag_seconds, fold_seconds, path_seconds
+from sweeps.execution.cost import bag_seconds, fold_seconds, path_seconds, seconds_saved_by_compiling
 from sweeps.execution.job import Job
 from sweeps.execution.sweep_data import SweepData
 from sweeps.execution.worker import FoldKey
@@ -22,6 +23,7 @@ _LONGEST_SECONDS, _SHORTEST_SECONDS = 0.5, 0.04
 # Enough that the cores end together, and that logging has configurations to begin with early.
 _TASKS_A_WORKER = 48
 _COSTLY_SECONDS = 0.1
+_COMPILING_SECONDS = 0.6  # what the compiled search must save before it is loaded
 _MAX_SCORE_BYTES = 32e6
 
 
@@ -29,6 +31,10 @@ class _Fit(NamedTuple):
     paths: list[FitPath | EnsemblePath]
     seconds: float  # of all its members
     members: int
+
+    @property
+    def is_ensemble(self) -> bool:
+        return isinstance(self.paths[0], EnsemblePath)
 
 
 @dataclass
@@ -60,10 +66,17 @@ def plan_jobs(
     workers: int,
 ) -> list[Job]:
     """`missing` is (rows, seeds). A configuration's seeds are adjacent, so that it can be logged early."""
-    groups = list(_groups(configs, rows, missing, seeds, sweep_data))
-    total = sum(group.seconds for group in groups) * sweep_data.protocol.n_folds
-    target = float(np.clip(total / (_TASKS_A_WORKER * workers), _SHORTEST_SECONDS, _LONGEST_SECONDS))
-    return [job for group in groups for job in _jobs(group, target, sweep_data, workers)]
+    groups, folds = list(_groups(configs, rows, missing, seeds, sweep_data)), sweep_data.protocol.n_folds
+    target = sum(group.seconds for group in groups) * folds / (_TASKS_A_WORKER * workers)
+    target = float(np.clip(target, _SHORTEST_SECONDS, _LONGEST_SECONDS))
+    # With costly folds enough for every worker, none need be made twice to keep a worker busy.
+    costliest = max((group.setup_seconds for group in groups), default=0.0)
+    costly = sum(len(group.seeds) * group.setup_seconds for group in groups) * folds / (costliest or 1)
+    return [
+        job
+        for group in groups
+        for job in _jobs(group, target, sweep_data, workers, max(costly, len(group.seeds) * folds) >= workers)
+    ]
 
 
 def _groups(
@@ -75,46 +88,59 @@ def _groups(
         if pattern:
             config = configs[row]
             uses_pca = method_of(config).uses_pca(config)
-            by_key[
-                FeatureKey.of(config), config.scale, uses_pca, config.get("bagging", False), config.is_ensemble, pattern
-            ].append(row)
+            by_key[FeatureKey.of(config), config.scale, uses_pca, config.get("bagging", False), pattern].append(row)
     tests = -(-sweep_data.test_images // sweep_data.protocol.n_folds)
-    for (features, scale, uses_pca, bagged, _, pattern), group_rows in sorted(
-        by_key.items(), key=lambda item: repr(item[0])
-    ):
+    keys = sorted(by_key, key=repr)
+    paths_of = {key: find_paths(configs, by_key[key]) for key in keys}
+    savings = {
+        path: seconds_saved_by_compiling(path, sweep_data.limits(key[0]), tests) * key[-1].count(1)
+        for key in keys
+        for path in paths_of[key]
+    }
+    compiles = sum(savings.values()) * sweep_data.protocol.n_folds > _COMPILING_SECONDS
+    for key in keys:
+        features, scale, uses_pca, bagged, pattern = key
         limits, lacking = sweep_data.limits(features), seeds[np.flatnonzero(np.frombuffer(pattern, bool))].tolist()
-        fold_key = FoldKey(features, scale, uses_pca, seed=0, fold=0)
-        group = _Group(
-            fold_key, bagged, lacking, fold_seconds(limits, tests, uses_pca), bagged * bag_seconds(limits, tests)
-        )
-        for _, sharing in groupby(find_paths(configs, group_rows), lambda path: path.fit):
-            paths = list(sharing)
+        fits = [list(sharing) for _, sharing in groupby(paths_of[key], lambda path: path.fit)]
+        shortcuts = find_shortcuts([paths[0].fit for paths in fits], min(limits.images, limits.dimensions))
+        fold_key, setup = FoldKey(features, scale, uses_pca, 0, 0), fold_seconds(limits, tests, uses_pca, shortcuts)
+        group = _Group(fold_key, bagged, lacking, setup, bagged * bag_seconds(limits, tests))
+        for paths in fits:
+            paths = [
+                replace(path, shortcuts=shortcuts._replace(compiled=compiles and savings[path] > 0)) for path in paths
+            ]
             members = max(max(path.members) if isinstance(path, EnsemblePath) else 1 for path in paths)
             group.fits.append(_Fit(paths, sum(path_seconds(path, limits, tests) for path in paths) * members, members))
+        group.fits.sort(key=lambda fit: fit.is_ensemble)
         yield group
 
 
-def _jobs(group: _Group, target: float, sweep_data: SweepData, workers: int) -> Iterator[Job]:
-    protocol = sweep_data.protocol
-    # A costly decomposition may not stay cached, so making it should be a small part of each task.
-    setup = group.setup_seconds
-    fills_workers = len(group.seeds) * protocol.n_folds >= workers
-    size = max(target, 3 * setup if setup > _COSTLY_SECONDS and (fills_workers or group.bagged) else 0)
+def _chunks(fits: list[_Fit], size: float, shares_fold: bool) -> list[list[_Fit]]:
+    """Runs of about `size` seconds. Ensembles join single models only to share a costly fold, and only short ones."""
     chunks: list[list[_Fit]] = [[]]
     filled = 0.0
-    for fit in group.fits:
-        if filled >= size:
+    for fit in fits:
+        is_mixed = bool(chunks[-1]) and fit.is_ensemble and not chunks[-1][0].is_ensemble
+        if filled >= size or (is_mixed and not (shares_fold and fit.seconds < size)):
             chunks.append([])
             filled = 0.0
         chunks[-1].append(fit)
         filled += fit.seconds
+    return chunks
+
+
+def _jobs(group: _Group, target: float, sweep_data: SweepData, workers: int, fills_workers: bool) -> Iterator[Job]:
+    protocol = sweep_data.protocol
+    # A costly decomposition may not stay cached, so making it should be a small part of each task.
+    shares_fold = group.setup_seconds > _COSTLY_SECONDS and (fills_workers or group.bagged)
+    chunks = _chunks(group.fits, max(target, 4 * group.setup_seconds * shares_fold), shares_fold)
     for chunk in chunks:
         paths = [path for fit in chunk for path in fit.paths]
         members = max(fit.members for fit in chunk)
         seconds = sum(fit.seconds for fit in chunk) + group.bag_seconds * members
         ranges: list[range | None] = [None]
         is_long = seconds > 4 * max(_LONGEST_SECONDS, group.fold_seconds)
-        if members > 1 and (is_long or (not fills_workers and seconds > target)):
+        if chunk[0].is_ensemble and members > 1 and (is_long or (not fills_workers and seconds > target)):
             score_bytes = 8 * len(paths) * len(sweep_data.faces.people) * sweep_data.test_images / protocol.n_folds
             step = max(1, int(min(members * target / seconds, members / workers, _MAX_SCORE_BYTES / score_bytes)))
             ranges = [range(start, min(start + step, members)) for start in range(0, members, step)]
