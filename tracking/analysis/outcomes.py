@@ -19,10 +19,12 @@ def tested_images(trials: Trials) -> Integers:
     return np.unique(np.concatenate([trials.tested.get(seed, []) for seed in trials.seeds.tolist()])).astype(np.intp)
 
 
-def planned_outcomes(trials: Trials, rows: Integers, images: Integers) -> Iterator[tuple[Integers, Outcomes]]:
-    """Blocks of these rows, over `images`. Rows that met the same seeds keep their order."""
-    objective, is_done = trials.objective, trials.state[rows] == DONE
-    patterns = [np.ones(len(trials.seeds), bool)] if is_done.all() else np.unique(is_done, axis=0)[::-1]
+def planned_outcomes(
+    trials: Trials, rows: Integers, images: Integers, seeds: int | None = None
+) -> Iterator[tuple[Integers, Outcomes]]:
+    """Blocks of these rows, over `images`, on the first `seeds` or all. Rows that met the same seeds keep their order."""
+    objective, is_done = trials.objective, trials.state[rows, :seeds] == DONE
+    patterns = [np.ones(is_done.shape[1], bool)] if is_done.all() else np.unique(is_done, axis=0)[::-1]
     for met in patterns:
         alike, columns = rows[(is_done == met).all(axis=1)], np.flatnonzero(met).tolist()
         places = [np.searchsorted(images, trials.tested[int(trials.seeds[column])]) for column in columns]

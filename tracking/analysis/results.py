@@ -53,7 +53,7 @@ class Results:
     def catch_up(self) -> None:
         """Read what has been stored since."""
         new = [path for path in self.folder.batch_files() if path not in self._read]
-        if not self.plan.configs or self.is_search:
+        if not self.plan.configs or self.is_search or self.manifest.spec["search"].get("race"):
             self.plan = Plan.open(self.folder.plan)
             self.trials.extend(self.plan.configs[len(self.trials.configs) :])
         self.damaged += self.trials.read(new)

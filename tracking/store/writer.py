@@ -79,7 +79,7 @@ class Writer:
         self._waiting: list[Batch] = []
         self._has_stored = False
         self._flushed = time.monotonic()
-        self._saved_plan: tuple[int, int] | None = None
+        self._saved_plan: tuple[int, list[int]] | None = None
         self.before_plan: Callable[[], None] = lambda: None  # saves what the plan is derived from
         self._save_plan()
         manifest.save(folder.manifest)
@@ -120,7 +120,7 @@ class Writer:
         self._flushed = time.monotonic()
 
     def _save_plan(self) -> None:
-        extent = len(self.plan.configs), len(self.plan.pruned)
+        extent = len(self.plan.configs), self.plan.pruned.copy()
         if extent != self._saved_plan:
             self.before_plan()
             self.plan.save(self.folder.plan)
