@@ -4,11 +4,16 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import sweeps
 from facecore import InputError
 from tests.commands import assert_logged_once, facesweep
+from tests.release import released_facesweep
+
+MINE = "from sklearn.neighbors import KNeighborsClassifier\nclass Mine(KNeighborsClassifier): pass"
 
 
 @pytest.fixture
@@ -39,3 +44,43 @@ def test_a_newer_format_is_refused_and_left_alone(workspace):
     with pytest.raises(InputError, match="Upgrade facesweep"):
         sweeps.run({}, data=faces, name="grid", dir=workspace)
     assert manifest.read_text() == newer
+
+
+@pytest.mark.slow
+def test_what_the_release_stored_and_logged_goes_on_without_computing_or_doubling(small, tmp_path):
+    release = released_facesweep(tmp_path / "release")
+    np.savez(tmp_path / "faces.npz", images=small.images, labels=small.y)
+    Image.fromarray(small.images[17]).save(tmp_path / "new.png")
+    (tmp_path / "mine.py").write_text(MINE)
+    run = "run", "--data", "faces.npz", "--name", "old", "--workers", 0, "data.holdout=0.2", "split_seed=0:1"
+    space = "method=eigenfaces,mine:Mine", "features=pixels,gabor", "m_pca=2,20", "n_neighbors=1"
+    release(*run, *space, cwd=tmp_path)
+    readers = ("results", "--format", "json"), ("best", "--format", "json"), ("predict", "new.png", "--format", "json")
+    old = [json.loads(release(*reader, cwd=tmp_path).stdout) for reader in readers]
+    workspace = tmp_path / "facesweep-runs"
+    stored = {path: path.read_bytes() for path in workspace.glob("sweeps/old/**/*.*") if path.is_file()}
+
+    results, best, named = [json.loads(facesweep(*reader, cwd=tmp_path).stdout) for reader in readers]
+    assert all(row.items() >= before.items() for row, before in zip(results, old[0], strict=True))
+    assert all(best[key] == old[1][key] for key in ("corrected_accuracy", "interval", "holdout", "accuracy"))
+    assert named[0].items() >= old[2][0].items()
+    assert all(path.read_bytes() == content for path, content in stored.items())
+    facesweep("report", cwd=tmp_path)
+
+    said = facesweep(*run, *space, cwd=tmp_path).stderr
+    assert "Computed 8 trials" in said
+    assert "mine:Mine was run by a release that did not record its code" in said
+    assert sweeps.load("old", workspace).best.holdout == old[1]["holdout"]
+    assert_logged_once(workspace, "old")
+
+
+@pytest.mark.slow
+def test_a_model_of_format_1_with_the_users_classifier_still_predicts(small, tmp_path):
+    release = released_facesweep(tmp_path / "release")
+    np.savez(tmp_path / "faces.npz", images=small.images, labels=small.y)
+    Image.fromarray(small.images[17]).save(tmp_path / "new.png")
+    (tmp_path / "mine.py").write_text(MINE)
+    space = "method=mine:Mine", "n_neighbors=1", "m_pca=20", "split_seed=0", "run.report=false"
+    release("run", "--data", "faces.npz", "--no-tracking", *space, cwd=tmp_path)
+    arguments = "predict", tmp_path / "new.png", "--dir", tmp_path / "facesweep-runs", "--format", "json"
+    assert json.loads(facesweep(*arguments).stdout)[0]["person"] == str(small.y[17])

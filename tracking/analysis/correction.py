@@ -63,7 +63,10 @@ def _among_all(trials: Trials, rows: Integers, unplanned: Sequence[Configuration
     blocks = chain(
         (block for _, block in planned_outcomes(trials, rows, images)), unplanned_outcomes(trials, unplanned)
     )
-    return bootstrap.out_of_bag(((block, bootstrap.scores(block)) for block in blocks), trials.objective.sign)
+    # The plan may have been narrowed to the winner, so its place in the order must not decide ties.
+    lots = np.random.default_rng(0)
+    scored = ((block, bootstrap.scores(block) + 1e-10 * lots.random(block.sums.shape[1])) for block in blocks)
+    return bootstrap.out_of_bag(scored, trials.objective.sign)
 
 
 def _before_narrowing(trials: Trials, winner: int, earlier: Sequence[Path]) -> list[Estimate]:
