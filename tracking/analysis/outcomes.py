@@ -22,7 +22,7 @@ def tested_images(trials: Trials) -> Integers:
 def planned_outcomes(
     trials: Trials, rows: Integers, images: Integers, seeds: int | None = None
 ) -> Iterator[tuple[Integers, Outcomes]]:
-    """Blocks of these rows, over `images`, on the first `seeds` or all. Rows that met the same seeds keep their order."""
+    """Blocks of these rows, over `images` and the first `seeds`. Rows that met the same seeds keep their order."""
     objective, is_done = trials.objective, trials.state[rows, :seeds] == DONE
     patterns = [np.ones(is_done.shape[1], bool)] if is_done.all() else np.unique(is_done, axis=0)[::-1]
     for met in patterns:
