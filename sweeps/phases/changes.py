@@ -37,12 +37,12 @@ def describe_stored(trials: Trials, code: Sequence[UserCode]) -> Iterator[str]:
         yield "facesweep's mathematics has changed since this sweep was run, so its trials are computed again"
     begun = [trials.configs[row] for row in np.flatnonzero(is_stored.any(axis=1)).tolist()] if code else []
     known = code_digests([*trials.unplanned, *begun]) if code else set()
-    edited = False
-    for piece in code:
-        earlier = {digest for name, digest in known if name == piece.name}
-        if earlier and piece.digest not in earlier:
-            why = "was run by a release that did not record its code" if earlier == {UNRECORDED} else "has changed"
-            edited = True
-            yield f"{piece.name} {why}, so its trials are computed again"
-    if trials.outside and not edited:
+    earlier = {piece: {digest for name, digest in known if name == piece.name} for piece in code}
+    edited = [piece for piece, digests in earlier.items() if digests and piece.digest not in digests]
+    if edited:
+        names = " and ".join(piece.name for piece in edited)
+        is_unrecorded = all(earlier[piece] == {UNRECORDED} for piece in edited)
+        why = "was not recorded by the release that ran it" if is_unrecorded else "has changed"
+        yield f"The code of {names} {why}, so its trials are computed again"
+    elif trials.outside:
         yield f"{counted(trials.outside, 'stored trial')} outside this spec: kept, but not shown or ranked"

@@ -69,7 +69,7 @@ def test_what_the_release_stored_and_logged_goes_on_without_computing_or_doublin
 
     said = facesweep(*run, *space, cwd=tmp_path).stderr
     assert "Computed 8 trials" in said
-    assert "mine:Mine was run by a release that did not record its code" in said
+    assert "mine:Mine was not recorded" in said
     assert sweeps.load("old", workspace).best.holdout == old[1]["holdout"]
     assert_logged_once(workspace, "old")
 
