@@ -8,14 +8,18 @@ if TYPE_CHECKING:
     from facecore.errors import ImpossibleError, InputError
     from facecore.evaluation.splits import split
     from facecore.features import extract_features
+    from facecore.models.baselines import CRC, LPP, Centroid, KernelFisher, NullLDA
     from facecore.models.decomposition import PCA, scatter_ranks
     from facecore.models.estimators import LDA, Blend, ClassSubspace, Eigenfaces, FisherEnsemble, Fisherfaces
     from facecore.models.recognizer import Recognizer
 
 __all__ = [
+    "CRC",
     "LDA",
+    "LPP",
     "PCA",
     "Blend",
+    "Centroid",
     "ClassSubspace",
     "Dataset",
     "Eigenfaces",
@@ -23,6 +27,8 @@ __all__ = [
     "Fisherfaces",
     "ImpossibleError",
     "InputError",
+    "KernelFisher",
+    "NullLDA",
     "Recognizer",
     "extract_features",
     "load_dataset",
@@ -38,6 +44,7 @@ _MODULES = (
     "features",
     "models.recognizer",
     "models.estimators",
+    "models.baselines",
     "models.decomposition",
 )
 

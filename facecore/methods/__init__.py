@@ -17,6 +17,11 @@ METHODS = {
     "class_subspace": "facecore.methods.class_subspace:ClassSubspace",
     "lda": "facecore.methods.projection:Lda",
     "blend": "facecore.methods.projection:Blend",
+    "centroid": "facecore.methods.centroid:Centroid",
+    "null_lda": "facecore.methods.null_space:NullLda",
+    "kernel_fisher": "facecore.methods.kernel:KernelFisher",
+    "lpp": "facecore.methods.locality:Lpp",
+    "crc": "facecore.methods.collaborative:Collaborative",
 }
 
 

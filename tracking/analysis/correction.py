@@ -20,6 +20,7 @@ class Correction(NamedTuple):
 
     estimate: Estimate
     tied: Integers  # the candidates that are not significantly worse, the winner among them, in the given order
+    draws: Array  # the out-of-bag scores among the candidates; those of the same images can be paired
 
 
 def correct_for_selection(
@@ -50,10 +51,10 @@ def correct_for_selection(
     values = [float(trials.mean_score(np.array([winner]))[0])] + [float(np.nanmean(draws))] * (len(candidates) > 1)
     estimates = [with_interval(min(values, key=lambda value: sign * value), draws, len(images))]
     if len(unranked) or unplanned:
-        draws = _among_all(trials, np.r_[candidates, unranked], unplanned)
-        estimates.append(with_interval(float(np.nanmean(draws)), draws, len(images)))
+        wider = _among_all(trials, np.r_[candidates, unranked], unplanned)
+        estimates.append(with_interval(float(np.nanmean(wider)), wider, len(images)))
     estimates += _before_narrowing(trials, winner, earlier)
-    return Correction(min(estimates, key=lambda estimate: sign * estimate.value), np.concatenate(tied))
+    return Correction(min(estimates, key=lambda estimate: sign * estimate.value), np.concatenate(tied), draws)
 
 
 def _among_all(trials: Trials, rows: Integers, unplanned: Sequence[Configuration]) -> Array:
