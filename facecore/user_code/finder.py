@@ -53,16 +53,25 @@ class CodeFinder:
                     importlib.import_module(module)
                 top = module.partition(".")[0]
                 return UserCode(name, _digest([top, _version(top)]), packages=(top,))
-            files, packages = ({}, set()) if module == "__main__" else read_sources(module, self.folders)
-            if module in files:
-                texts = sorted((key, file.text) for key, file in files.items())
-                return UserCode(name, _digest(texts), files, packages=_third_party(packages))
+            if module != "__main__" and (code := self._from_files(name)) is not None:
+                path = list(sys.path)
+                register(code).value  # noqa: B018
+                # A module that extends sys.path may import more of the user's code than could be found before.
+                return code if sys.path == path else self._from_files(name) or code
             if module not in sys.modules:
                 raise ModuleNotFoundError(f"No module named {module!r}")
             value = reduce(getattr, attribute.split("."), sys.modules[module])
+        except InputError:
+            raise
         except USER_ERRORS as error:
             raise import_failure(name, error) from error
         return _from_memory(name, value)
+
+    def _from_files(self, name: str) -> UserCode | None:
+        module = name.partition(":")[0]
+        files, packages = read_sources(module, self.folders)
+        texts = sorted((key, file.text) for key, file in files.items())
+        return UserCode(name, _digest(texts), files, packages=_third_party(packages)) if module in files else None
 
 
 def distributions(packages: Iterable[str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, TextIO
 
 USER_ERRORS = (Exception, SystemExit)
@@ -33,14 +33,19 @@ class _Diverted:
 
 @contextmanager
 def off_standard_output() -> Iterator[None]:
-    """Send what this thread prints to standard error: standard output carries our tables."""
-    thread = threading.get_ident()
+    """Call the user's code inside this. What the thread prints goes to standard error, as our tables need the output.
+
+    joblib is held to this process too: a worker has one core, and another process could not import the code's copy.
+    """
+    thread, joblib = threading.get_ident(), sys.modules.get("joblib")
+    is_ready = hasattr(joblib, "parallel_config")  # another thread may be importing it
     with _lock:
         if not isinstance(sys.stdout, _Diverted):
             sys.stdout = _Diverted(sys.stdout)
         _depth[thread] += 1
     try:
-        yield
+        with joblib.parallel_config(backend="sequential") if joblib and is_ready else nullcontext():
+            yield
     finally:
         with _lock:
             _depth[thread] -= 1

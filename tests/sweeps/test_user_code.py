@@ -339,3 +339,28 @@ def test_code_that_cannot_be_used_is_refused_with_its_cause(sweep, write, text, 
     write("mine.py", text)
     with pytest.raises(InputError, match=message):
         sweep(axis)
+
+
+def test_a_module_that_is_found_through_an_extended_path_counts_too(sweep, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    lines = f"import sys; sys.path.append({str(tmp_path / 'lib')!r})", "from far_away import POWER"
+    write("mine.py", "\n".join([*lines, "def f(images): return images ** POWER"]))
+    write("lib/far_away.py", "POWER = 1")
+    first = sweep("features=mine:f", "method=class_subspace")
+    assert sweep("features=mine:f", "method=class_subspace").computed == 0
+    write("lib/far_away.py", "POWER = 0")
+    assert sweep("features=mine:f", "method=class_subspace").best.accuracy < 0.5 < first.best.accuracy
+
+
+def test_a_class_that_uses_joblib_itself(sweep, write):
+    module = """
+        from joblib import Parallel, delayed
+        def double(row):
+            return 2 * row
+        class Doubled:
+            def fit(self, X, y): pass
+            def transform(self, X):
+                return Parallel(n_jobs=2)(map(delayed(double), X))
+    """
+    write("mine.py", module)
+    assert sweep("method=mine:Doubled").best.accuracy == sweep("method=eigenfaces", name="plain").best.accuracy
