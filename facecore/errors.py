@@ -16,7 +16,7 @@ class ImpossibleError(InputError):
 
     def __init__(self, value: str, rule: str) -> None:
         super().__init__(value, rule)
-        self.rule = rule
+        self.rule, self.axis = rule, value.partition(" = ")[0]
 
     def __str__(self) -> str:
         return "{}: {}".format(*self.args)

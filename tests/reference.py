@@ -105,3 +105,22 @@ def committee(spaces, k, fusion, confidence):
     }[fusion]
     tied = np.isclose(total, total.max(axis=1, keepdims=True), rtol=0, atol=1e-9)
     return people[np.where(tied, np.sum(close, axis=0), -1).argmax(axis=1)]
+
+
+def measures_of(scores, truth, named, far=0.01):
+    """Every objective, from scores (images, people) that are −inf for a person who is not enrolled."""
+    from sklearn.metrics import recall_score, roc_curve
+
+    is_genuine, is_pair, known = truth[:, None] == np.arange(scores.shape[1]), np.isfinite(scores), truth >= 0
+    fpr, tpr, _ = roc_curve(is_genuine[is_pair], scores[is_pair], drop_intermediate=False)
+    measures = {
+        "accuracy": np.mean(named[known] == truth[known]),
+        "balanced_accuracy": recall_score(truth[known], named[known], labels=np.unique(truth[known]), average="macro"),
+        "eer": np.interp(1, fpr + tpr, fpr),
+        "tar_at_far": tpr[fpr <= far].max(),
+    }
+    if not known.all():
+        counted, answers = ~known | (named == truth), scores[np.arange(len(named)), named]
+        fpr, tpr, _ = roc_curve(known[counted], answers[counted], drop_intermediate=False)
+        measures["dir_at_far"] = np.nan_to_num(tpr[fpr <= far].max()) * measures["accuracy"]
+    return measures

@@ -14,6 +14,7 @@ from facecore.errors import ImpossibleError
 from facecore.evaluation.confusion import SparseConfusion, cell_numbers, count_cells
 from facecore.evaluation.fold import Fold
 from facecore.evaluation.paths import ALL, EnsemblePath, FitPath
+from facecore.evaluation.verification import STRANGER, Roles, Verification, join_columns, keep_scores
 from facecore.matching.fusion import Committee, MemberScores
 from facecore.matching.path_search import compiled_search
 from facecore.methods import method_of
@@ -28,6 +29,7 @@ class Predictions:
     predictions: Integers  # (rows, test images), as labels
     seconds: Floats  # (rows, 2): to fit and to predict
     member_confusion: list[SparseConfusion] = field(default_factory=list)  # for ensembles: all members' votes
+    verification: Verification = field(default_factory=dict)  # if the path asks for scores
 
 
 class Failure(NamedTuple):
@@ -43,6 +45,7 @@ class MemberResult(NamedTuple):
     path: int
     member_scores: MemberScores
     seconds: tuple[float, float]
+    pair_scores: Floats | None = None  # (test images, people), if the path asks for them
 
 
 def evaluate(fold: Fold, paths: Sequence[FitPath | EnsemblePath]) -> Iterator[Predictions | Failure]:
@@ -52,7 +55,7 @@ def evaluate(fold: Fold, paths: Sequence[FitPath | EnsemblePath]) -> Iterator[Pr
         if isinstance(path, FitPath):
             yield from _predict_path(fold, path)
     if ensembles:
-        accumulator = EnsembleAccumulator(ensembles, fold.training.labels, fold.truth)
+        accumulator = EnsembleAccumulator(ensembles, *fold.roles)
         accumulator.add(score_members(fold, ensembles, range(max(max(path.members) for path in ensembles))))
         yield from accumulator.results()
 
@@ -70,6 +73,10 @@ def _predict_path(fold: Fold, path: FitPath) -> Iterator[Predictions | Failure]:
         ks, k_rows = np.unique(path.ks, return_inverse=True)
         with compiled_search() if path.shortcuts.compiled else nullcontext():
             predictions, matching = projected.matcher.predict_path(projected.queries, sizes, ks, path.metric)
+        predictions, verification = predictions[k_rows, size_rows], {}
+        if path.scoring:
+            scores = projected.matcher.scores(projected.queries, sizes, path.metric)
+            verification = keep_scores(path.scoring, scores, size_rows, predictions, fold.roles)
     except ImpossibleError as error:
         # The rank is known only now. Sizes below it can still be answered.
         halves = path.halves()
@@ -82,7 +89,7 @@ def _predict_path(fold: Fold, path: FitPath) -> Iterator[Predictions | Failure]:
         return
     seconds = np.tile(np.add(fold.shared_seconds(path.fit, path.shortcuts), projected.seconds), (len(path.ids), 1))
     seconds[:, 1] += matching[size_rows]
-    yield Predictions(path.ids, fold.training.labels.take(predictions[k_rows, size_rows]), seconds)
+    yield Predictions(path.ids, fold.roles.enrolled.take(predictions), seconds, verification=verification)
 
 
 def score_members(
@@ -98,23 +105,26 @@ def score_members(
                 projected = fold.fit_and_project(path.fit, member, path.shortcuts)
                 started = perf_counter()
                 member_scores = projected.matcher.member_scores(projected.queries, path.size, path.k, path.metric)
+                matching, pair_scores = perf_counter() - started, None
+                if path.scoring:
+                    sizes = np.array([min(path.size, len(projected.queries))])
+                    pair_scores = next(projected.matcher.scores(projected.queries, sizes, path.metric))
             except USER_ERRORS as error:
                 lengths[number] = 0
                 yield number, error
                 continue
             fit, predict = (0.0, 0.0) if member else fold.shared_seconds(path.fit, path.shortcuts)
-            yield MemberResult(
-                number,
-                member_scores,
-                (fit + projected.seconds[0], predict + projected.seconds[1] + perf_counter() - started),
-            )
+            seconds = fit + projected.seconds[0], predict + projected.seconds[1] + matching
+            yield MemberResult(number, member_scores, seconds, pair_scores)
 
 
 class _PathAccumulator:
     """One path's committee, and its predictions so far."""
 
-    def __init__(self, path: EnsemblePath, labels: Integers, truth: Integers) -> None:
-        self._path, self._labels, self._truth = path, labels, truth
+    def __init__(self, path: EnsemblePath, roles: Roles) -> None:
+        self._path, self._roles = path, roles
+        self._labels, self._truth, self._people = roles
+        self._counted = np.flatnonzero(self._truth != STRANGER)
         self._committee = Committee(set(path.rules))
         self._rows_at: dict[int, list[int]] = defaultdict(list)
         for row, members in enumerate(path.members):
@@ -123,6 +133,8 @@ class _PathAccumulator:
         self._uncounted: list[Integers] = []
         self._confusion: SparseConfusion | None = None
         self.done: list[tuple[int, Integers, Floats, SparseConfusion]] = []
+        self._score_sum: Floats | float = 0.0
+        self.verification: list[Verification] = []
         self.error: BaseException | None = None
 
     def add(self, result: MemberResult) -> None:
@@ -130,20 +142,26 @@ class _PathAccumulator:
         self._committee.add(result.member_scores)
         self._seconds += result.seconds[0], result.seconds[1] + perf_counter() - started
         self._uncounted.append(result.member_scores.choice)
+        if result.pair_scores is not None:
+            self._score_sum = self._score_sum + result.pair_scores
         if rows := self._rows_at.get(self._committee.size):
-            cells = cell_numbers(self._truth, self._labels[np.array(self._uncounted)], len(self._labels))
-            self._confusion, self._uncounted = count_cells(cells, len(self._labels), self._confusion), []
-            for row in rows:
-                prediction = self._labels[self._committee.prediction(self._path.rules[row])]
+            votes = self._labels[np.array(self._uncounted)[:, self._counted]]
+            cells = cell_numbers(self._truth[self._counted], votes, self._people)
+            self._confusion, self._uncounted = count_cells(cells, self._people, self._confusion), []
+            predictions = np.array([self._committee.prediction(self._path.rules[row]) for row in rows])
+            for row, prediction in zip(rows, self._labels[predictions], strict=True):
                 self.done.append((self._path.ids[row], prediction, self._seconds.copy(), self._confusion))
+            if scoring := self._path.scoring:
+                mean, same = [np.divide(self._score_sum, self._committee.size)], np.zeros(len(rows), np.intp)
+                self.verification.append(keep_scores(scoring, mean, same, predictions, self._roles))
 
 
 class EnsembleAccumulator:
     """Takes scores in the order of their members, wherever they were computed."""
 
-    def __init__(self, paths: Sequence[EnsemblePath], labels: Integers, truth: Integers) -> None:
-        self._paths = paths
-        self._counts = [_PathAccumulator(path, labels, truth) for path in paths]
+    def __init__(self, paths: Sequence[EnsemblePath], enrolled: Integers, truth: Integers, people: int = 0) -> None:
+        self._paths, roles = paths, Roles(enrolled, truth, people or len(enrolled))
+        self._counts = [_PathAccumulator(path, roles) for path in paths]
 
     def add(self, member_results: Iterable[MemberResult | tuple[int, BaseException]]) -> None:
         for result in member_results:
@@ -157,6 +175,7 @@ class EnsembleAccumulator:
         for path, count in zip(self._paths, self._counts, strict=True):
             if count.done:
                 ids, predictions, seconds, confusions = zip(*count.done, strict=True)
-                yield Predictions(np.array(ids), np.array(predictions), np.array(seconds), list(confusions))
+                columns = np.array(ids), np.array(predictions), np.array(seconds)
+                yield Predictions(*columns, list(confusions), join_columns(count.verification))
             if count.error is not None:
                 yield Failure(np.setdiff1d(path.ids, [row[0] for row in count.done]), count.error)

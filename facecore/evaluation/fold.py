@@ -11,6 +11,8 @@ from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.evaluation.shortcuts import NO_SHORTCUTS, Shortcuts
 from facecore.evaluation.splits import Split
+from facecore.evaluation.verification import Roles
+from facecore.matching.class_index import index_classes
 from facecore.methods import method_of
 from facecore.methods.base import Matcher
 from facecore.subspace.training import Decomposition, Discriminants, TrainingSet
@@ -38,7 +40,10 @@ class _View:
 
 
 class Fold:
-    """`cache` may be shared between folds with different keys, and may drop entries at any time."""
+    """`cache` may be shared between folds with different keys, and may drop entries at any time.
+
+    With `background` images, everything is fitted on those, and the training images are only enrolled.
+    """
 
     def __init__(
         self,
@@ -49,16 +54,20 @@ class Fold:
         seed: int,
         cache: MutableMapping[Hashable, Any] | None = None,
         key: Hashable = None,
+        background: Integers | None = None,
     ) -> None:
-        self.training = TrainingSet(X, labels, split.train, scale, seed)
+        self.training = TrainingSet(X, labels, split.train if background is None else background, scale, seed)
+        self.roles, self._enrolled, projected = Roles.of(labels, split), None, split.test
+        if background is not None:
+            self._enrolled, order, _ = index_classes(labels[split.train])
+            projected = np.r_[split.train[order], split.test]
         started = perf_counter()
-        self._test_rows = self.training.scaler.apply(X[split.test])
+        self._test_rows = self.training.scaler.apply(X[projected])
         self._scaling_seconds = perf_counter() - started
-        self.truth = labels[split.test]
         self._cache, self._key = {} if cache is None else cache, key
         self._last: tuple[Configuration, int, ProjectedFit] | None = None
         images, dimensions = self.training.table.rows.shape
-        self.nbytes = 8 * (images + len(self.truth)) * (dimensions + min(images, dimensions))
+        self.nbytes = 8 * (images + len(projected)) * (dimensions + min(images, dimensions))
 
     def keep_only_pca(self) -> None:
         """Free the scaled images where the Gram matrix stands for them. Methods without a PCA need them."""
@@ -108,7 +117,11 @@ class Fold:
             fit_seconds += view.decomposition.seconds
         elif member:
             predict_seconds = 0.0  # the first member has counted the shared projection
-        return ProjectedFit(fit.matcher, queries, (fit_seconds, predict_seconds + perf_counter() - started))
+        matcher = fit.matcher
+        if self._enrolled is not None:
+            gallery, queries = np.hsplit(queries, [len(self._enrolled.person)])
+            matcher = method.enrol(gallery, self._enrolled, config)
+        return ProjectedFit(matcher, queries, (fit_seconds, predict_seconds + perf_counter() - started))
 
     @cached_property
     def _inputs(self) -> tuple[Floats, float]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from facecore.methods.base import METRIC, K
 ALL = 2**31
 _ALONG_PATH = ("k", "metric", "members", "fusion", "confidence")
 
+Scoring = Literal["summary", "raw"] | None
+"""What is kept of the scores of all pairs: their summary, all of them, or nothing, which costs nothing."""
+
 
 @dataclass(frozen=True, eq=False)
 class FitPath:
@@ -30,6 +33,7 @@ class FitPath:
     sizes: Integers  # for each of them
     ks: Integers
     shortcuts: Shortcuts = NO_SHORTCUTS
+    scoring: Scoring = None
 
     def halves(self) -> list["FitPath"]:
         """The smaller and the larger sizes as paths of their own; none if there is just one size."""
@@ -38,7 +42,7 @@ class FitPath:
             return []
         small = self.sizes < distinct[len(distinct) // 2]
         return [
-            FitPath(_sized(self.fit, self.sizes[half].max()), self.metric, *columns, self.shortcuts)
+            FitPath(_sized(self.fit, self.sizes[half].max()), self.metric, *columns, self.shortcuts, self.scoring)
             for half in (small, ~small)
             for columns in [(self.ids[half], self.sizes[half], self.ks[half])]
         ]
@@ -56,6 +60,7 @@ class EnsemblePath:
     members: list[int]  # for each of the configurations
     rules: list[Rule]
     shortcuts: Shortcuts = NO_SHORTCUTS
+    scoring: Scoring = None
 
 
 def find_paths(configs: Sequence[Configuration], ids: Iterable[int]) -> list[FitPath | EnsemblePath]:

@@ -48,6 +48,12 @@ def split(y: ArrayLike, train: float = 0.7, seed: int = 0) -> Split:
     return Split(np.flatnonzero(is_train), np.flatnonzero(~is_train))
 
 
+def shuffled_people(person: Integers, seed: int) -> Integers:
+    """The distinct people in a random order, which is independent of the seed's split of the images."""
+    people, first = np.unique(person, return_index=True)
+    return np.random.default_rng([seed, 2**32]).permutation(people[np.argsort(first)])
+
+
 def draw_holdout(values: Array, person: Integers, share: float, spared: int) -> Integers:
     """The images whose own pixels hash below `share`, so that adding or removing others does not redraw them.
 

@@ -43,6 +43,12 @@ class Metric:
         """A lower triangular matrix, so that it serves every size."""
         return None
 
+    @staticmethod
+    def similarity(squared_distances: Floats) -> Floats:
+        """Minus the distance. It overwrites its argument."""
+        distances = np.sqrt(np.abs(squared_distances, out=squared_distances), out=squared_distances)
+        return np.negative(distances, out=distances)
+
 
 class Euclidean(Metric):
     """Scores are ‖g‖² − 2·q·g."""
@@ -90,7 +96,7 @@ class Mahalanobis(Euclidean):
         return super().scores(self._whitener @ queries)
 
     def squared_distances(self, scores: Floats, queries: Floats) -> Floats:
-        return super().squared_distances(scores, self._whitener @ queries)
+        return super().squared_distances(scores, self._whitener[: len(queries), : len(queries)] @ queries)
 
 
 class Cosine(Metric):
@@ -117,6 +123,11 @@ class Cosine(Metric):
         """The squared chord between the unit vectors."""
         lengths: Floats = np.sqrt(np.einsum("ij,ij->j", queries, queries) + 1e-300)
         return 2 + 2 * scores / lengths
+
+    @staticmethod
+    def similarity(squared_distances: Floats) -> Floats:
+        """The cosine."""
+        return 1 - squared_distances / 2
 
 
 class Manhattan(Metric):

@@ -92,6 +92,13 @@ class Gallery:
         choice = vote(neighbors, np.array([k]))[0] if k > 2 else neighbors[0]
         return MemberScores(choice, neighbors, closeness(measure.squared_distances(by_person, queries)))
 
+    def scores(self, queries: Floats, sizes: Integers, metric: str) -> Iterator[Floats]:
+        """(n, people) for each ascending size: the similarity to each person's nearest image."""
+        measure = METRICS[metric](self.points[: sizes[-1]], sizes)
+        for size, scores in zip(sizes.tolist(), measure.scores(queries[: sizes[-1]]), strict=True):
+            by_person = self.class_index.reduce(np.minimum, scores)
+            yield measure.similarity(measure.squared_distances(by_person.T, queries[:size])).T
+
     def closest_image(self, queries: Floats, person: Integers, metric: str) -> Integers:
         """For each query, the place of the given person's nearest image."""
         measure = METRICS[metric](self.points, np.array([len(self.points)]))

@@ -1,7 +1,7 @@
 """What every method provides, and the axes that several share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -44,6 +44,9 @@ class Matcher(Protocol):
 
     def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores:
         """The predictions of one size and one k, with every person's confidence."""
+
+    def scores(self, queries: Floats, sizes: Integers, metric: str) -> Iterator[Floats]:
+        """(n, people) for each ascending size: finite, and the higher the more alike, such as minus a distance."""
 
     def arrays(self) -> dict[str, Array]:
         """What `Method.restore` needs."""
@@ -110,6 +113,13 @@ class Method(ABC):
     def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Fit:
         """The matcher and the transform of a saved model."""
 
+    def enrol(self, points: Floats, class_index: ClassIndex, config: Configuration) -> Matcher:
+        """A matcher for people whom the fit never saw, from their points (m, n)."""
+        raise ImpossibleError(
+            f"method = {config.method}",
+            "data.background needs a subspace to carry over, and this method models each person",
+        )
+
     def operations(self, config: Configuration, limits: Limits) -> float:
         """Roughly how many multiply-adds a fit takes after the PCA. It sizes tasks and nothing else."""
         return 0.0
@@ -143,6 +153,9 @@ class Projection(Method):
 
     def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Fit:
         return Fit(Gallery(arrays["points"], class_index))
+
+    def enrol(self, points: Floats, class_index: ClassIndex, config: Configuration) -> Matcher:
+        return Gallery(points, class_index)
 
 
 def count_components(m_pca: int | str, skip: int, rank: int) -> int:

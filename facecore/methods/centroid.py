@@ -1,6 +1,6 @@
 """The nearest centroid: the person whose mean training image is closest is named."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -25,6 +25,9 @@ class Centroids:
 
     def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores:
         return self._gallery.member_scores(queries, size, k, metric)
+
+    def scores(self, queries: Floats, sizes: Integers, metric: str) -> Iterator[Floats]:
+        return self._gallery.scores(queries, sizes, metric)
 
     def arrays(self) -> dict[str, Array]:
         return {"means": self._gallery.points}

@@ -13,6 +13,7 @@ from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
 from facecore.matching.class_index import ClassIndex
+from facecore.matching.distances import Metric
 from facecore.matching.fusion import MemberScores, closeness
 from facecore.methods.base import M_PCA, Fit, Limits, Method, Point
 from facecore.subspace.pca import DataMatrix
@@ -39,6 +40,12 @@ class PersonalSubspaces:
         *_, errors = self._errors(queries, size)
         choice = errors.argmin(axis=0)
         return MemberScores(choice, choice[None], closeness(errors))
+
+    def scores(self, queries: Floats, sizes: Integers, metric: str) -> Iterator[Floats]:
+        wanted = set(sizes.clip(max=len(self.axes)).tolist())
+        for size, errors in enumerate(self._errors(queries, sizes[-1])):
+            if size in wanted:
+                yield Metric.similarity(errors.T.copy())
 
     def arrays(self) -> dict[str, Array]:
         return {"means": self.means, "axes": self.axes}

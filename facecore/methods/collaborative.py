@@ -4,7 +4,7 @@ With A the training images as unit rows and AAᵀ = UΛUᵀ, the coefficients ar
 eigenproblem serves every ridge. The person with the least ‖x − A_cᵀα_c‖ / ‖α_c‖ is named.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from time import perf_counter
 
@@ -14,6 +14,7 @@ from facecore.arrays import Array, Floats, Integers
 from facecore.axes import Axis, Real
 from facecore.configuration import Configuration
 from facecore.matching.class_index import ClassIndex
+from facecore.matching.distances import Metric
 from facecore.matching.fusion import MemberScores, closeness
 from facecore.methods.base import Fit, Limits, Method
 from facecore.subspace.pca import descending_eigh, is_nonzero
@@ -74,6 +75,9 @@ class Residuals:
         errors = self.dictionary.errors(queries, self.ridge)
         choice = errors.argmin(axis=0)
         return MemberScores(choice, choice[None], closeness(errors))
+
+    def scores(self, queries: Floats, sizes: Integers, metric: str) -> Iterator[Floats]:
+        yield Metric.similarity(self.dictionary.errors(queries, self.ridge).T)
 
     def arrays(self) -> dict[str, Array]:
         return {"atoms": self.dictionary.atoms, "origin": self.dictionary.origin, "ridge": np.array([self.ridge])}

@@ -1,7 +1,7 @@
 """The user's own class as a method: a classifier if it has `predict`, and otherwise a projection."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
@@ -36,6 +36,7 @@ from facecore.user_code.parameters import parameter_axes
 
 _M_PCA = replace(M_PCA, domain=Count(1, words=("all", "none")), default="all", always_named=True)
 _SKIP = replace(SKIP, conditional=True)
+_HUGE = 1e30  # stands for an infinite score
 
 
 def user_method(code: UserCode) -> Method:
@@ -65,18 +66,32 @@ class FittedClassifier:
         from scipy.special import softmax
 
         choice = self._predict(queries)
-        confidence = np.eye(self.people)[choice]
-        if hasattr(self.classifier, "predict_proba"):
-            confidence = _call(self.classifier.predict_proba, queries)
-        elif hasattr(self.classifier, "decision_function"):
-            margins = _call(self.classifier.decision_function, queries)
-            margins = np.c_[-margins, margins] if margins.ndim == 1 else margins
-            if margins.shape == confidence.shape:  # one-against-one margins are not per person
-                confidence = softmax(margins, axis=1)
+        if (confidence := self._by_person("predict_proba", queries)) is None:
+            margins = self._by_person("decision_function", queries)
+            confidence = np.eye(self.people)[choice] if margins is None else softmax(margins, axis=1)
         return MemberScores(choice, choice[None], confidence.T)
+
+    def scores(self, queries: Floats, sizes: Integers, metric: str) -> Iterator[Floats]:
+        """Its margins, or else its probabilities, or else 1 for the person that it names."""
+        offered = (self._by_person(name, queries) for name in ("decision_function", "predict_proba"))
+        scores = next((found for found in offered if found is not None), None)
+        if scores is not None and np.isnan(scores).any():
+            raise ValueError(f"{type(self.classifier).__name__} gave scores that are NaN")
+        yield np.eye(self.people)[self._predict(queries)] if scores is None else scores.clip(-_HUGE, _HUGE)
 
     def arrays(self) -> dict[str, Array]:
         return save_fitted(self.classifier, self.code)
+
+    def _by_person(self, name: str, queries: Floats) -> Floats | None:
+        """What the classifier's method of this name gives, if it has one with a column for each person."""
+        if not hasattr(self.classifier, name):
+            return None
+        found = _call(getattr(self.classifier, name), queries).astype(np.float64)
+        found = np.c_[-found, found] if found.ndim == 1 else found
+        is_by_pair = name == "decision_function" and getattr(self.classifier, "decision_function_shape", "") == "ovo"
+        return (
+            found if found.shape == (queries.shape[1], self.people) and not (is_by_pair and self.people > 2) else None
+        )
 
     def _predict(self, queries: Floats) -> Integers:
         choice = _call(self.classifier.predict, queries)

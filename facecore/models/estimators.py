@@ -51,6 +51,18 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         predicted: Array = self.classes_[self.model_.predict(rows)]
         return predicted
 
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Scores (n_samples, n_classes): minus the distance to each class, or the cosine; an ensemble's mean.
+
+        Where a vote overrules the nearest class, the predicted one's score is raised just above it. With two classes
+        the shape is (n_samples,): the second's score less the first's.
+        """
+        rows = self._checked(X)
+        scores = self.model_.scores(rows)[:, np.argsort(self.model_.labels)]
+        overruled = np.flatnonzero((predicted := self.model_.predict(rows)) != scores.argmax(axis=1))
+        scores[overruled, predicted[overruled]] = np.nextafter(scores[overruled].max(axis=1), np.inf)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
     def _checked(self, X: ArrayLike) -> Array:
         check_is_fitted(self, "model_")
         rows: Array = validate_data(self, X, reset=False)

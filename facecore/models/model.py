@@ -1,7 +1,7 @@
 """One configuration, fitted: a path of length one that can be kept."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -10,13 +10,15 @@ import numpy as np
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.evaluation.shortcuts import find_shortcuts
-from facecore.matching.class_index import ClassIndex
+from facecore.matching.class_index import ClassIndex, index_classes
 from facecore.matching.fusion import Committee, Rule
 from facecore.matching.neighbors import Gallery
 from facecore.methods import Limits, method_of
 from facecore.methods.base import METRIC, K, Matcher, Transform
 from facecore.subspace.scaling import Scaler
 from facecore.subspace.training import Decomposition, Discriminants, TrainingSet
+
+_IMAGES_AT_ONCE = 2048
 
 
 class Member(NamedTuple):
@@ -70,6 +72,26 @@ class Model:
             self.labels[person], confidence, self.labels[committee.ranking(self._rule)], self.images[place]
         )
 
+    def scores(self, X: Array) -> Floats:
+        """(n, people) in the order of `labels`: the verification scores, as a sweep has them."""
+        return self._mean_scores(X, [member.matcher for member in self.members], self._metric)
+
+    def cosines(self, X: Array) -> Floats:
+        """(n, people) in the order of `labels`: the cosine to each person's nearest image. It has no unit."""
+        matchers = [member.matcher for member in self.members]
+        return self._mean_scores(X, matchers if isinstance(matchers[0], Gallery) else [self.reference], "cosine")
+
+    def enrolling(self, X: Array, labels: Integers, images: Integers) -> "Model":
+        """The same subspace, with the people of the rows `images` in place of those that it was fitted on."""
+        class_index, order, people = index_classes(labels[images])
+        inputs, method = self._inputs(X[images[order]]), method_of(self.config)
+        members = [
+            member._replace(matcher=method.enrol(member.points(inputs), class_index, self.config))
+            for member in self.members
+        ]
+        reference = Gallery(members[0].points(inputs), class_index)
+        return replace(self, members=members, reference=reference, labels=people, images=images[order])
+
     def arrays(self) -> dict[str, Array]:
         arrays: dict[str, Array] = {"mean": self.scaler.mean, "weight": self.scaler.weight, "basis": self.basis}
         arrays |= {"reference": self.reference.points, "counts": self.reference.class_index.counts}
@@ -107,6 +129,14 @@ class Model:
     def _inputs(self, X: Array) -> Floats:
         scaled = self.scaler.apply(X).T
         return self.basis @ scaled if self.basis.size else scaled
+
+    def _mean_scores(self, X: Array, matchers: list[Matcher], metric: str) -> Floats:
+        inputs, total = self._inputs(X), np.zeros((len(X), len(self.labels)))
+        for member, matcher in zip(self.members, matchers, strict=True):
+            for start in range(0, len(X), _IMAGES_AT_ONCE):
+                points = member.points(inputs[:, (block := slice(start, start + _IMAGES_AT_ONCE))])
+                total[block] += next(matcher.scores(points, np.array([len(points)]), metric))
+        return total / len(matchers)
 
     def _committee(self, inputs: Floats) -> Committee:
         committee = Committee([self._rule])

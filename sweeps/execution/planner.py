@@ -107,7 +107,12 @@ def _groups(
         group = _Group(fold_key, bagged, lacking, setup, bagged * bag_seconds(limits, tests))
         for paths in fits:
             paths = [
-                replace(path, shortcuts=shortcuts._replace(compiled=compiles and savings[path] > 0)) for path in paths
+                replace(
+                    path,
+                    shortcuts=shortcuts._replace(compiled=compiles and savings[path] > 0),
+                    scoring=sweep_data.scoring,
+                )
+                for path in paths
             ]
             members = max(max(path.members) if isinstance(path, EnsemblePath) else 1 for path in paths)
             group.fits.append(_Fit(paths, sum(path_seconds(path, limits, tests) for path in paths) * members, members))

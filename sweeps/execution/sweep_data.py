@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from facecore.configuration import Configuration
 from facecore.data import Dataset
 from facecore.data.limits import memory_limit
+from facecore.evaluation.paths import Scoring
 from facecore.evaluation.protocol import SplitProtocol
 from facecore.features import PIXELS, FeatureKey
 from facecore.methods import Limits, method_of
@@ -29,8 +30,12 @@ class _Sample(NamedTuple):
 class SweepData:
     """The images, their split, and the features that have been computed. `cache` keeps those on disk."""
 
-    def __init__(self, faces: Dataset, protocol: SplitProtocol, cache: FeatureCache | None = None) -> None:
+    def __init__(
+        self, faces: Dataset, protocol: SplitProtocol, cache: FeatureCache | None = None, needs_scores: bool = False
+    ) -> None:
         self.faces, self.protocol, self._cache = faces, protocol, cache
+        # The folds of a trial share one threshold, so their scores are pooled before they are summarised.
+        self.scoring: Scoring = None if not needs_scores else "summary" if protocol.n_folds == 1 else "raw"
         self._images, self._fewest = protocol.fewest_to_train()
         self.test_images = len(protocol.tested(0))  # of a trial, over all its folds
         self.pixels = Features(faces.values, 0.0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration
-from tracking.analysis.outcomes import planned_outcomes, tested_images, unplanned_outcomes
+from tracking.analysis.outcomes import effective_images, planned_outcomes, tested_images, unplanned_outcomes
 from tracking.analysis.statistics import Bootstrap, Estimate, Outcomes, is_tied, with_interval
 from tracking.store.earlier import EarlierRanking
 from tracking.store.trials import Trials
@@ -37,7 +37,7 @@ def correct_for_selection(
     first. Each can only make the figure more cautious.
     """
     sign, images = trials.objective.sign, tested_images(trials)
-    bootstrap, tied = Bootstrap(len(images)), []
+    bootstrap, tied, effective = Bootstrap(len(images)), [], effective_images(trials, len(images))
     winner_scores = bootstrap.scores(next(planned_outcomes(trials, np.array([winner]), images))[1])
 
     def scored() -> Iterator[tuple[Outcomes, Array]]:
@@ -49,10 +49,10 @@ def correct_for_selection(
     draws = bootstrap.out_of_bag(scored(), sign)
     # Where nothing was chosen there is nothing to correct, and a choice can only have been optimistic.
     values = [float(trials.mean_score(np.array([winner]))[0])] + [float(np.nanmean(draws))] * (len(candidates) > 1)
-    estimates = [with_interval(min(values, key=lambda value: sign * value), draws, len(images))]
+    estimates = [with_interval(min(values, key=lambda value: sign * value), draws, effective)]
     if len(unranked) or unplanned:
         wider = _among_all(trials, np.r_[candidates, unranked], unplanned)
-        estimates.append(with_interval(float(np.nanmean(wider)), wider, len(images)))
+        estimates.append(with_interval(float(np.nanmean(wider)), wider, effective))
     estimates += _before_narrowing(trials, winner, earlier)
     return Correction(min(estimates, key=lambda estimate: sign * estimate.value), np.concatenate(tied), draws)
 
@@ -76,7 +76,7 @@ def _before_narrowing(trials: Trials, winner: int, earlier: Sequence[Path]) -> l
     New seeds draw from the same images, so they cannot undo a choice that was made on those.
     """
     for ranking in map(EarlierRanking.open, earlier):
-        if ranking is None or ranking.objective != trials.objective.name:
+        if ranking is None or ranking.objective != trials.objective.key:
             continue
         if trials.configs[winner] in ranking.configs and not ranking.configs <= trials.ids.keys():
             return [Estimate(ranking.corrected, ranking.interval)]

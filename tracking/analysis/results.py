@@ -15,6 +15,7 @@ from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.data import Dataset
 from facecore.errors import InputError
+from facecore.evaluation.objectives import ACCURACY
 from facecore.evaluation.protocol import SplitProtocol
 from facecore.features import FeatureKey
 from facecore.user_code import UserCode
@@ -169,9 +170,10 @@ class Results:
         trials, configs = self.trials, self.trials.configs
         layouts = dict.fromkeys((config.axes, config.code) for config in configs)
         plan = zlib.crc32(repr([config.row for config in configs]).encode()), list(layouts), self.plan.pruned
-        arrays = [zlib.crc32(array.data) for array in (trials.state, trials.predictions, trials.seconds) if array.size]
+        stored = trials.state, trials.predictions, trials.seconds
+        arrays = [zlib.crc32(array.data) for array in stored if array.size]
         history = len(trials.unplanned), [path.name for path in self._earlier]
-        return self._digest(self.manifest.id, self.manifest.seeds, self.objective.name, plan, arrays, history)
+        return self._digest(self.manifest.id, self.manifest.seeds, self.objective.key, plan, arrays, history)
 
     @property
     def summary_file(self) -> Derived:
@@ -201,6 +203,7 @@ class Results:
         if (content := self.summary_file.read()) is None:
             return None
         stored = Summary(**read_json(self.folder.summary, content))
+        stored.measures = stored.measures or self._measures()  # format 1 had none
         if stored.tried != (tried := len(self.ranking) + len(self._unranked) + len(self.trials.unplanned)):
             # Format 1 corrected for the latest spec alone.
             stored.corrected, stored.interval = (fresh := self._summarise()).corrected, fresh.interval
@@ -232,7 +235,12 @@ class Results:
             simplest=trials.configs[tied[0]].params(),
             simplest_score=simplest_score,
             made_ms=time.time_ns() // 10**6,
+            far=self.objective.far if self.objective.reads_far else None,
+            measures=self._measures(),
         )
+
+    def _measures(self) -> dict[str, float]:
+        return {name: float(means[0]) for name, means in self.trials.measures(self.ranking[:1]).items()}
 
     @cached_property
     def _unranked(self) -> Integers:
@@ -241,7 +249,8 @@ class Results:
 
     @cached_property
     def _is_of_format_1(self) -> bool:
-        return format1.concluded(self.folder.path, self.trials.totals, self.trials.state)
+        is_by_accuracy = self.objective.key == ACCURACY.key
+        return is_by_accuracy and format1.concluded(self.folder.path, self.trials.totals, self.trials.state)
 
     def _digest(self, *parts: object) -> str:
         return hashlib.sha256(repr((self.manifest.basis, self.manifest.mathematics, parts)).encode()).hexdigest()[:16]

@@ -41,7 +41,7 @@ class Bootstrap:
         """(draws, configurations): the scores on the images drawn; NaN if none of theirs was."""
         scores: Array = self.drawn @ outcomes.sums.astype(np.float32, copy=False)
         with np.errstate(invalid="ignore", divide="ignore"):
-            scores /= (self.drawn @ outcomes.weights.astype(np.float32))[:, None]
+            scores /= _or_nan(self.drawn @ outcomes.weights.astype(np.float32))[:, None]
         return scores
 
     def out_of_bag(self, scored: Iterable[tuple[Outcomes, Array]], sign: int = 1) -> Floats:
@@ -59,8 +59,12 @@ class Bootstrap:
             best[better] = leading[better]
             totals = (outcomes.sums.T[leader[better]] * left_out[better]).sum(axis=1, dtype=np.float64)
             with np.errstate(invalid="ignore", divide="ignore"):
-                estimates[better] = totals / (left_out[better] @ outcomes.weights)
+                estimates[better] = totals / _or_nan(left_out[better] @ outcomes.weights)
         return estimates
+
+
+def _or_nan(weights: Array) -> Array:
+    return np.where(weights > 0, weights, np.nan)
 
 
 def is_tied(scores: Array, winner_scores: Array, sign: int = 1) -> Array:
@@ -71,8 +75,9 @@ def is_tied(scores: Array, winner_scores: Array, sign: int = 1) -> Array:
 
 def with_interval(value: float, estimates: Floats, images: int) -> Estimate:
     """The middle 95% of the estimates, widened to Wilson's: with few errors the draws hardly vary, yet prove little."""
+    value = min(max(value, 0.0), 1.0)  # outcomes that allow for a moving threshold can overshoot
     low, high = wilson_interval(value, images)
-    tails = np.nanquantile(estimates, [_TAIL, 1 - _TAIL]).tolist()
+    tails = np.nanquantile(estimates, [_TAIL, 1 - _TAIL]).clip(0, 1).tolist()
     return Estimate(value, (min(low, tails[0]), max(high, tails[1])))
 
 

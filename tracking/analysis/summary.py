@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from facecore.evaluation.objectives import OBJECTIVES
+from facecore.evaluation.objectives import ACCURACY, BALANCED_ACCURACY, DEFAULT_FAR, Objective, find_objective
 from facecore.text import counted
 from tracking.text import describe, interval_text
+
+_BALANCE_GAP = 0.02  # past this, the accuracy alone would mislead
 
 
 @dataclass
@@ -31,19 +33,31 @@ class Summary:
     simplest_score: float
     made_ms: int
     holdout: dict[str, Any] | None = None
-    """The winner's accuracy on the held-out images, its interval, and their number."""
+    """On the held-out images: the winner's score (by the objective's name), its interval, and their number."""
     importances: dict[str, float] = field(default_factory=dict)
     """How much each axis of a search matters."""
+    far: float | None = None
+    """The false accept rate, if the objective has one."""
+    measures: dict[str, float] = field(default_factory=dict)
+    """The winner's means by name: the objective, `accuracy` and `balanced_accuracy`."""
+    threshold: dict[str, Any] | None = None
+    """The saved model's threshold `value`, and the shares `strangers_named` and `known_rejected`; or its `problem`."""
 
     def __post_init__(self) -> None:
         self.interval = self.interval[0], self.interval[1]
+
+    @property
+    def ranked_by(self) -> Objective:
+        """The objective itself."""
+        return find_objective(self.objective, self.far or DEFAULT_FAR)
 
     def named(self) -> dict[str, Any]:
         """The fields, with the scores under the objective's name."""
         name = self.objective
         names = {"score": name, "score_std": f"{name}_std", "corrected": f"corrected_{name}"}
         names["simplest_score"] = f"simplest_{name}"
-        return {names.get(key, key): value for key, value in vars(self).items() if key != "made_ms"}
+        shown = {names.get(key, key): value for key, value in vars(self).items() if key not in ("made_ms", "measures")}
+        return shown | {name: mean for name, mean in self.measures.items() if name not in shown}
 
     def __getitem__(self, key: str) -> Any:
         return self.named()[key]
@@ -58,14 +72,20 @@ class Summary:
 
     def headline(self) -> str:
         """The one sentence to quote."""
-        return f"Corrected {OBJECTIVES[self.objective].title} {self.corrected:.1%} ({interval_text(self.interval)})"
+        headline = f"Corrected {self.ranked_by.title} {self.corrected:.1%} ({interval_text(self.interval)})"
+        plain, balanced = (self.measures.get(measure.name, 0.0) for measure in (ACCURACY, BALANCED_ACCURACY))
+        if abs(plain - balanced) > _BALANCE_GAP and self.objective != BALANCED_ACCURACY.name:
+            headline += f"; {BALANCED_ACCURACY.title}, the mean over the people, is {balanced:.1%}"
+        return headline
 
     def facts(self, seeds: int) -> dict[str, str]:
         """What follows the headline, in the terminal and in the report."""
         facts = {}
         if self.holdout:
             where = f"on {self.holdout['images']:,} images that the sweep never saw"
-            facts["Held out"] = f"{self.holdout['accuracy']:.1%} {where} ({interval_text(self.holdout['interval'])})"
+            facts["Held out"] = (
+                f"{self.holdout[self.objective]:.1%} {where} ({interval_text(self.holdout['interval'])})"
+            )
         facts["Winner"] = describe(self.params)
         facts["Its mean"] = f"{self.score:.1%}" + (f" ± {self.score_std:.1%} over {seeds:,} seeds" if seeds > 1 else "")
         if self.tried > 1:
@@ -73,6 +93,8 @@ class Summary:
                 f" tried in all, {self.compared:,} ranked" if self.tried > self.compared else ""
             )
             facts["Its mean"] += f". This is optimistic, as the best of {among}; report the corrected figure."
+        if self.objective != ACCURACY.name and ACCURACY.name in self.measures:
+            facts["Its accuracy"] = f"{self.measures[ACCURACY.name]:.1%}"
         if self.compared > 1:
             others = len(self.tied) - 1
             ties = f"{counted(others, 'other configuration is', 'other configurations are')} not significantly worse."

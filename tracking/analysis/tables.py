@@ -18,11 +18,10 @@ def configurations_table(results: Results, rows: Integers) -> Table:
     trials = results.trials
     done = trials.state[rows] == DONE
     scored = done.any(axis=1)
-    means = np.zeros(len(rows))
-    means[scored] = trials.mean_score(rows[scored])
-    table = _axes(results, rows)
-    table[results.objective.name] = _where(scored, means)
+    table, means = _axes(results, rows), trials.measures(rows)
+    table[results.objective.name] = _where(scored, means.pop(results.objective.name))
     table[f"{results.objective.name}_std"] = _where(scored, std_over_seeds(trials.score(rows)))
+    table |= {name: _where(scored, values) for name, values in means.items()}
     for name in ("fit_seconds", "predict_seconds"):
         table[name] = _where(scored, results.cost(name, rows).round(7))
     if any(ensembles := [trials.configs[row].is_ensemble for row in rows.tolist()]):
@@ -46,7 +45,9 @@ def trials_table(results: Results, top: int | None = None) -> Table:
     spread_out = places.tolist()
     table = {axis: [values[place] for place in spread_out] for axis, values in _axes(results, listed).items()}
     table["split_seed"] = trials.seeds[columns].tolist()
-    table[results.objective.name] = _where(done, trials.score(listed)[places, columns])
+    by_seed = [trials.measures(listed, [column]) for column in range(len(trials.seeds))]
+    for name in by_seed[0]:
+        table[name] = _where(done, np.array([means[name] for means in by_seed])[columns, places])
     for name, seconds in zip(("fit_seconds", "predict_seconds"), trials.seconds[rows, columns].T, strict=True):
         table[name] = _where(done, seconds.astype(np.float64).round(7))
     cells = list(zip(rows.tolist(), columns.tolist(), done.tolist(), strict=True))

@@ -13,11 +13,13 @@ import numpy as np
 from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration
 from facecore.evaluation.confusion import SparseConfusion
+from facecore.evaluation.verification import Verification, join_columns, stack_padded
 from tracking.store.configurations import decode, encode
 from tracking.store.files import FORMAT_VERSION, DamagedError, in_current_format, read_bytes, replacing
 from tracking.store.manifest import Manifest
 
 _COLUMNS = ("config", "seed", "predictions", "seconds", "cell_totals", "cell_numbers", "cell_counts")
+_VERIFICATION = "verification."
 
 Versions = frozenset[tuple[str, str]]
 
@@ -38,13 +40,14 @@ class Batch:
 
     config: Integers  # (trials,) places in a list of configurations
     seed: Integers
-    predictions: Integers  # (trials, test images)
+    predictions: Integers  # (trials, test images), padded if some seeds test fewer
     seconds: Array  # (trials, 2) to fit and to predict
     cell_totals: Integers  # (trials,) how many of the cells below are each trial's; 0 unless it is an ensemble
     cell_numbers: Integers  # the confusion matrices before the committee, end to end
     cell_counts: Integers
     problems: list[TrialError] = field(default_factory=list)
     versions: Versions = frozenset()  # of the libraries that computed it
+    verification: Verification = field(default_factory=dict)  # only if the objective needs scores
 
     @classmethod
     def of(
@@ -55,6 +58,7 @@ class Batch:
         seconds: Array,
         people: int,
         cells: Sequence[SparseConfusion] = (),
+        verification: Verification | None = None,
     ) -> "Batch":
         nothing = [np.empty(0, np.intp)]
         return cls(
@@ -65,6 +69,7 @@ class Batch:
             np.array([len(confusion.numbers) for confusion in cells] or np.zeros(len(config)), np.int32),
             np.concatenate([confusion.numbers for confusion in cells] or nothing).astype(np.min_scalar_type(people**2)),
             _narrowed(np.concatenate([confusion.counts for confusion in cells] or nothing)),
+            verification=verification or {},
         )
 
     @classmethod
@@ -74,9 +79,19 @@ class Batch:
     @classmethod
     def join(cls, batches: Sequence["Batch"]) -> "Batch":
         filled = [batch for batch in batches if len(batch.config)] or batches[:1]
-        columns = {name: np.concatenate([getattr(batch, name) for batch in filled]) for name in _COLUMNS}
+        columns = {name: stack_padded([getattr(batch, name) for batch in filled]) for name in _COLUMNS}
         problems = [problem for batch in batches for problem in batch.problems]
-        return cls(**columns, problems=problems, versions=frozenset().union(*(batch.versions for batch in batches)))
+        versions: Versions = frozenset().union(*(batch.versions for batch in batches))
+        verification = join_columns(batch.verification for batch in filled)
+        return cls(**columns, problems=problems, versions=versions, verification=verification)
+
+    def answers(self, chosen: Array, images: int) -> tuple[Integers, Verification]:
+        """The predictions and the verification columns of some trials of one seed, without their padding."""
+        verification = {
+            name: column[chosen, :images] if column.ndim > 1 else column[chosen]
+            for name, column in self.verification.items()
+        }
+        return self.predictions[chosen, :images], verification
 
     def member_confusions(self) -> dict[int, SparseConfusion]:
         """By row, for the rows that have one."""
@@ -100,6 +115,7 @@ class StoredBatch(NamedTuple):
     tested: dict[int, Integers]
     basis: str  # the data and protocol that it was computed on
     mathematics: int
+    strangers: dict[str, list[int]]  # as in the manifest
 
 
 def save_batch(
@@ -117,10 +133,12 @@ def save_batch(
         "versions": sorted(batch.versions),
         "configs": encode(configs[number] for number in used.tolist()),
         "seeds": seeds,
+        "strangers": {str(seed): manifest.strangers.get(str(seed), []) for seed in seeds},
         "problems": [problem._replace(config=int(local[problem.config])) for problem in batch.problems],
     }
     arrays = {name: getattr(batch, name) for name in _COLUMNS} | {"config": local[batch.config]}
-    arrays["tested"] = np.array([tested[seed] for seed in seeds], np.int32)
+    arrays |= {_VERIFICATION + name: column for name, column in batch.verification.items()}
+    arrays["tested"] = stack_padded([tested[seed][None].astype(np.int32) for seed in seeds] or [np.empty(0)], -1)
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     with replacing(path) as stream:
         np.savez(stream, allow_pickle=False, **arrays)
@@ -143,7 +161,10 @@ def open_batch(path: Path) -> StoredBatch:
     except Exception as error:  # a damaged archive raises many kinds
         raise DamagedError(f"{path} is damaged.") from error
     header = in_current_format(header["format"], header, path)
-    tested = dict(zip(header["seeds"], columns.pop("tested"), strict=True))
+    tested = {seed: images[images >= 0] for seed, images in zip(header["seeds"], columns.pop("tested"), strict=True)}
+    verification = {name.removeprefix(_VERIFICATION): arrays[name] for name in arrays if name.startswith(_VERIFICATION)}
     problems = [TrialError(*problem) for problem in header["problems"]]
-    batch = Batch(**columns, problems=problems, versions=frozenset(map(tuple, header["versions"] or ())))
-    return StoredBatch(batch, decode(header["configs"]), tested, header["basis"], header["mathematics"])
+    versions = frozenset(map(tuple, header["versions"] or ()))
+    batch = Batch(**columns, problems=problems, versions=versions, verification=verification)
+    made_on = header["basis"], header["mathematics"], header.get("strangers", {})
+    return StoredBatch(batch, decode(header["configs"]), tested, *made_on)

@@ -9,7 +9,7 @@ import numpy as np
 
 from facecore.arrays import Integers
 from facecore.configuration import Configuration
-from facecore.evaluation.objectives import OBJECTIVES, Objective
+from facecore.evaluation.objectives import Objective, find_objective
 from tracking.store.configurations import decode, encode
 from tracking.store.files import read_json, write_json
 
@@ -32,7 +32,7 @@ class Manifest:
     people: list[Any]
     labels: list[int]  # each image's place in `people`
     held_out: list[int] | None  # the images of the holdout, drawn once
-    test_images: int  # predictions a trial
+    test_images: int  # the most predictions of a trial
     spec: dict[str, Any]
     seeds: list[int]
     split_digests: list[int] | None  # of the images that each seed tests; format 1 had none
@@ -43,6 +43,7 @@ class Manifest:
     module_folders: list[str]  # where the user's modules are looked for
     state: Literal["running", "stopped", "finished"] = "running"
     wall_seconds: float = 0.0  # over all the commands that computed something
+    strangers: dict[str, list[int]] = field(default_factory=dict)  # by seed: who is tested but not enrolled
 
     @property
     def is_search(self) -> bool:
@@ -52,7 +53,8 @@ class Manifest:
     @property
     def objective(self) -> Objective:
         """What the configurations are ranked by."""
-        return OBJECTIVES[self.spec["search"].get("objective", "accuracy")]
+        search = self.spec["search"]
+        return find_objective(*(search[key] for key in ("objective", "far") if key in search))
 
     @property
     def basis(self) -> str:

@@ -1,0 +1,145 @@
+"""A confidence with a fixed meaning: the share of strangers who would match their closest person less well.
+
+The model is refitted with a fifth of the people held out in turn, and those people stand in for strangers. Distances
+change their unit from fit to fit, so the evidence is one of two numbers that have none: the cosine to the named
+person's nearest image, or that person's share of the closeness. Whichever turns away fewer known people is used.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from facecore.arrays import Array, Floats, Integers
+from facecore.configuration import Configuration
+from facecore.errors import ImpossibleError
+from facecore.evaluation.splits import fold_numbers, shuffled_people
+from facecore.methods import method_of
+from facecore.models.model import Identification, Model, fit_model, training_limits
+from facecore.subspace.training import TrainingSet
+from facecore.user_code import USER_ERRORS
+
+THRESHOLD = 0.95
+FEWEST_PEOPLE, FEWEST_IMAGES = 5, 20
+_REFITS = 5
+_ENOUGH_STRANGERS = 80  # people; with many, one or two refits hold out as many
+_KNOWN_ONE_IN = 10  # so few of the others' images are tested that the refit stays like the model
+_MOST_KNOTS = 500
+_EVIDENCE = ("cosine", "share")
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The map from a model's evidence to its confidence. Without `evidence` there is none, and `problem` says why."""
+
+    evidence: str | None = None
+    knots: tuple[float, ...] = ()  # ascending values of the evidence
+    levels: tuple[float, ...] = ()  # the confidence at each
+    known_rejected: float | None = None  # the share of enrolled people's new images that fall below the threshold
+    problem: str | None = None
+
+    @property
+    def threshold(self) -> float:
+        """The confidence below which the answer is "unknown"."""
+        return THRESHOLD if self.evidence else 0.0
+
+    def confidence(self, model: Model, X: Array, found: Identification) -> Floats:
+        """Of the answers `found` for the rows X."""
+        if self.evidence is None:
+            return found.confidence
+        return np.interp(_evidence(self.evidence, model, X, found), self.knots, self.levels)
+
+    def facts(self) -> dict[str, float | str | None]:
+        """What a summary keeps of it."""
+        strangers = round(1 - self.threshold, 9)
+        return {"value": self.threshold, "strangers_named": strangers, "known_rejected": self.known_rejected} | (
+            {"problem": self.problem} if self.problem else {}
+        )
+
+
+class _Tested(NamedTuple):
+    """Images that one refit never saw."""
+
+    person: Integers
+    is_stranger: Array
+    evidence: Floats  # (kinds, images)
+
+
+def calibrate(X: Array, labels: Integers, config: Configuration) -> Calibration:
+    """For the model of `config` on all these rows of features."""
+    if (people := len(np.unique(labels))) < FEWEST_PEOPLE or len(labels) < FEWEST_IMAGES:
+        return Calibration(
+            problem=f"calibrating one takes {FEWEST_PEOPLE} people and {FEWEST_IMAGES} images, "
+            f"and there are {people:,} and {len(labels):,}"
+        )
+    try:
+        person, is_stranger, evidence = map(np.hstack, zip(*_refits(X, labels, config), strict=True))
+    except MemoryError:
+        raise
+    except USER_ERRORS as error:
+        return Calibration(problem=f"it could not be refitted with fewer people ({type(error).__name__}: {error})")
+    candidates = []
+    for kind, values in zip(_EVIDENCE, evidence, strict=True):
+        knots, levels = _distribution(values[is_stranger], _equal_people(person[is_stranger]))
+        rejected = np.interp(values[~is_stranger], knots, levels) < THRESHOLD
+        share = float(rejected @ _equal_people(person[~is_stranger])) if len(rejected) else None
+        candidates.append(Calibration(kind, tuple(knots.tolist()), tuple(levels.tolist()), share))
+    return min(candidates, key=lambda candidate: candidate.known_rejected or 0.0)
+
+
+def _refits(X: Array, labels: Integers, config: Configuration) -> Iterator[_Tested]:
+    can_spare, turn = np.bincount(labels)[labels] > 1, fold_numbers(labels, _KNOWN_ONE_IN)
+    held_out = 0
+    for refit, strangers in enumerate(np.array_split(shuffled_people(labels, seed=0), _REFITS)):
+        is_stranger = np.isin(labels, strangers)
+        is_tested = is_stranger | (can_spare & (turn == 2 * refit))
+        training = TrainingSet(X, labels, np.flatnonzero(~is_tested), config.scale, seed=0)
+        model, rows = _fit_smaller(training, config, len(labels)), X[is_tested]
+        found = model.identify(rows)
+        evidence = np.array([_evidence(kind, model, rows, found) for kind in _EVIDENCE])
+        yield _Tested(labels[is_tested], is_stranger[is_tested], evidence)
+        if (held_out := held_out + len(strangers)) >= _ENOUGH_STRANGERS:
+            return
+
+
+def _fit_smaller(training: TrainingSet, config: Configuration, all_images: int) -> Model:
+    """The configuration, with its sizes lowered as far as the smaller training set demands."""
+    limits = training_limits(training, min(len(training.images) - 1, training.table.shape[1]))
+    if "m_lda" in config and isinstance(m_pca := config.get("m_pca"), int) and 2 * m_pca > limits.images:
+        # Keep as far from a singular within-class scatter as the model is.
+        config = config.replace(m_pca=max(1, m_pca * limits.images // all_images))
+    while True:
+        try:
+            method_of(config).resolve(_with_defaults(config), limits)
+            return fit_model(training, config)
+        except ImpossibleError as error:
+            if not isinstance(size := config.get(error.axis), int) or size <= 1:
+                raise
+            config = config.replace(**{error.axis: size - 1})
+
+
+def _with_defaults(config: Configuration) -> dict[str, object]:
+    return {axis.name: axis.default for axis in method_of(config).axes if axis.default is not None} | dict(config)
+
+
+def _evidence(kind: str, model: Model, X: Array, found: Identification) -> Floats:
+    """From −1 to 1, and rounded, so that equal values are ties."""
+    if kind == "share":
+        return found.confidence.round(12)
+    return model.cosines(X)[found.labels[:, None] == model.labels].round(12)  # type: ignore[no-any-return]
+
+
+def _equal_people(person: Integers) -> Floats:
+    """Weights that sum to 1, with as much for a person with few images as for one with many."""
+    weights: Floats = 1 / np.bincount(person)[person]
+    return weights / weights.sum()  # type: ignore[no-any-return]
+
+
+def _distribution(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Ascending knots, and at each the chance that a new value is lower. Tied values get the lowest."""
+    order = np.argsort(values)
+    levels = np.cumsum(weights[order]) / (1 + weights @ weights)  # i / (n + 1) for equal weights
+    kept = np.unique(np.linspace(0, len(order) - 1, _MOST_KNOTS).round().astype(int))
+    knots, first = np.unique(np.r_[-1, values[order][kept], 1], return_index=True)
+    return knots, np.r_[0, levels[kept], 1][first]
