@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 import facecore
-from sweeps.execution.resources import usable_cores
+from facecore.threads import usable_cores
 
 CORES = usable_cores()
 SCRATCH = Path(tempfile.gettempdir()) / f"facesweep-bench-{os.getpid()}"

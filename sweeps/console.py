@@ -44,8 +44,9 @@ class Console:
 
     def _print_line(self, label: str, meter: "_Meter", done: int, total: int | None) -> None:
         text = meter.text(done, total)
-        if time.monotonic() - meter.printed >= max(_LINE_SECONDS, (meter.printed - meter.started) / 10):
-            meter.printed = time.monotonic()
+        is_due = time.monotonic() - meter.printed >= max(_LINE_SECONDS, (meter.printed - meter.started) / 10)
+        if is_due and done != meter.printed_done:  # nothing is said twice
+            meter.printed, meter.printed_done = time.monotonic(), done
             self.say(f"{label}: {text}")
 
 
@@ -53,6 +54,7 @@ class _Meter:
     def __init__(self, unit: str) -> None:
         self._unit = unit
         self.started = self.printed = time.monotonic()
+        self.printed_done = 0
         self._first: int | None = None
 
     def text(self, done: int, total: int | None) -> str:

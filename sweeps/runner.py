@@ -71,7 +71,7 @@ class _Run:
         workers = sweep.spec.run.workers
         needs = measure_needs(sweep.sweep_data, sweep.features(), is_local=address is None or workers == 0)
         sweep.check_disk(uri is not None and uri.is_inside(sweep.folder.workspace))
-        self._executor = Executor(sweep.sweep_data, sweep.code, needs, workers, address, console.warn)
+        self._executor = Executor(sweep.sweep_data, sweep.code, needs, sweep.spec.run, address, console.warn)
 
     def run(self) -> SweepResult:
         sweep, folder, console = self._sweep, self._sweep.folder, self._console
@@ -132,15 +132,15 @@ class _Run:
         for line in describe_stored(trials, sweep.code):
             console.say(line)
         total = None if sweep.size is None else sweep.size * len(sweep.seeds)
-        with console.progress("Sweeping", "trials") as update:
+        folds = sweep.sweep_data.protocol.n_folds
+        with console.progress("Sweeping", "trials" if folds == 1 else "folds") as update:
             skipped_each = len(sweep.seeds) - sweep.spec.search.prune_after
-            scheduler: Scheduler = Scheduler(
-                writer,
-                self._executor,
-                sweep.sweep_data,
-                lambda computed: update(stored + computed, total and total - skipped_each * len(writer.plan.pruned)),
-            )
-            update(stored, total)
+
+            def show(computed: int, further_folds: int) -> None:
+                needed = total and total - skipped_each * len(writer.plan.pruned)
+                update((stored + computed) * folds + further_folds, needed and needed * folds)
+
+            scheduler = Scheduler(writer, self._executor, sweep.sweep_data, show)
             try:
                 if self._history is None:
                     scheduler.complete(np.arange(len(trials.configs)))
@@ -149,8 +149,9 @@ class _Run:
                     writer.before_plan = loop.save
                     loop.run(console.say)
             finally:
-                self._executor.release()
-                writer.flush()
+                scheduler.close()
+            if self._history is None or not self._history.unfinished:
+                scheduler.forget_folds()
             if export is not None:
                 export.computed()
         return scheduler.computed

@@ -8,7 +8,7 @@ from facecore.features import FeatureKey
 from facecore.features.extraction import chunk_size
 from sweeps.execution.job import Job
 from sweeps.execution.sweep_data import SweepData
-from sweeps.execution.worker import FeatureTask
+from sweeps.execution.worker import FeatureTask, Task
 from tracking.store.batch import Batch
 from tracking.store.features import Features
 
@@ -27,6 +27,8 @@ class FeatureJob:
         self._tasks = [FeatureTask(key, range(at, min(at + step, images)), shape) for at in range(0, images, step)]
         self.seconds = seconds / len(self._tasks)  # expected, of one task
         self._parts: dict[int, Features] = {}
+        self.ids, self.seed = [row for job in waiting for row in job.ids], waiting[0].seed  # of the trials that wait
+        self.spent = 0.0  # seconds, by its finished tasks
         self.crashes = 0
         self.is_withdrawn = False
 
@@ -53,3 +55,7 @@ class FeatureJob:
     def failure(self, cause: str, traceback: str = "") -> Batch:
         """Every trial that waits for these features fails with them."""
         return Batch.join([job.failure(cause, traceback) for job in self.waiting])
+
+
+AnyJob = Job | FeatureJob
+AnyTask = Task | FeatureTask

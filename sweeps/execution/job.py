@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
+from itertools import groupby, islice
 
 import numpy as np
 
-from facecore.evaluation.confusion import add_cells
+from facecore.evaluation.confusion import SparseConfusion, add_cells
 from facecore.evaluation.evaluator import EnsembleAccumulator
 from facecore.evaluation.paths import EnsemblePath, FitPath
 from facecore.evaluation.protocol import SplitProtocol
@@ -31,22 +32,48 @@ class Job:
         self.fold_key, self.paths, self._protocol = fold_key, paths, protocol
         self.seconds = seconds  # expected, of one task
         self.setup_seconds = setup_seconds  # the part of all its tasks' seconds that later jobs will not repeat
+        self.seed, self.task_count = fold_key.seed, protocol.n_folds * len(member_ranges)
         self._member_ranges = member_ranges
         self._folds: dict[int, Batch] = {}
         self._accumulators: dict[int, tuple[EnsembleAccumulator, list[range | None]]] = {}
         self._early: dict[tuple[int, range | None], Outcome] = {}
         self.features: Features | None = None  # held from when they are ready, so that no cache can drop them
+        self._old_folds = 0
+        self.spent = 0.0  # seconds, by its finished tasks
         self.crashes = 0
         self.is_withdrawn = False
 
-    @property
+    @cached_property
     def runs_user_code(self) -> bool:
         """Whether its tasks could crash or hang through no fault of ours."""
         return any(path.fit.code.method is not None for path in self.paths)
 
+    @cached_property
+    def ids(self) -> list[int]:
+        """The rows of its configurations."""
+        return [config for path in self.paths for config in path.ids.tolist()]
+
+    @property
+    def finished_folds(self) -> int:
+        """How many of its folds are done."""
+        return len(self._folds)
+
     def tasks(self) -> list[Task]:
-        fold_keys = [self.fold_key._replace(fold=fold) for fold in range(self._protocol.n_folds)]
+        """For the folds that are not done."""
+        folds = (fold for fold in range(self._protocol.n_folds) if fold not in self._folds)
+        fold_keys = [self.fold_key._replace(fold=fold) for fold in folds]
         return [Task(fold_key, self.paths, members) for fold_key in fold_keys for members in self._member_ranges]
+
+    def resume(self, folds: dict[int, Batch]) -> int:
+        """Take the folds of an earlier command, and return how many. One is left to run, which completes the job."""
+        self._folds = dict(islice(folds.items(), self._protocol.n_folds - 1))
+        self._old_folds = len(self._folds)
+        return self._old_folds
+
+    def new_folds(self) -> list[tuple[int, Batch]]:
+        """Those that have finished since the last call."""
+        new, self._old_folds = list(islice(self._folds.items(), self._old_folds, None)), len(self._folds)
+        return new
 
     def accept(self, task: Task, outcome: Outcome) -> Batch | None:
         """The job's trials, once this was the last task that they waited for."""
@@ -56,16 +83,25 @@ class Job:
         if len(self._folds) < self._protocol.n_folds:
             return None
         self.is_withdrawn = True
-        return _across_folds([self._folds.pop(fold) for fold in sorted(self._folds)], self.fold_key.seed, self._people)
+        return _across_folds([self._folds.pop(fold) for fold in sorted(self._folds)], self.seed, self._people)
 
     def one_by_one(self) -> list["Job"]:
-        seconds = self.seconds / len(self.paths)
-        return [Job(self.fold_key, [path], self._protocol, seconds, self._member_ranges) for path in self.paths]
+        """A job for each path."""
+        return [self._part([path]) for path in self.paths]
+
+    def watchable_parts(self) -> list["Job"]:
+        """With the user's code, a job for each fit, so that the time of a task is that of one trial."""
+        if not self.runs_user_code:
+            return [self]
+        return [self._part(list(paths)) for _, paths in groupby(self.paths, lambda path: path.fit)]
 
     def failure(self, cause: str, traceback: str = "") -> Batch:
         """All its trials, failed."""
-        ids = [config for path in self.paths for config in path.ids.tolist()]
-        return Batch.of_problems([TrialError(config, self.fold_key.seed, False, cause, traceback) for config in ids])
+        return Batch.of_problems([TrialError(config, self.seed, False, cause, traceback) for config in self.ids])
+
+    def _part(self, paths: Sequence[FitPath | EnsemblePath]) -> "Job":
+        seconds = self.seconds * len(paths) / len(self.paths)
+        return Job(self.fold_key, paths, self._protocol, seconds, self._member_ranges)
 
     @property
     def _people(self) -> int:
@@ -75,7 +111,7 @@ class Job:
         """Scores are added in the members' order, whatever order they arrive in."""
         fold, person = task.fold_key.fold, self._protocol.person
         if fold not in self._accumulators:
-            train, test = self._protocol.split(self.fold_key.seed, fold)
+            train, test = self._protocol.split(self.seed, fold)
             ensembles = [path for path in self.paths if isinstance(path, EnsemblePath)]
             self._accumulators[fold] = (
                 EnsembleAccumulator(ensembles, index_classes(person[train])[2], person[test]),
@@ -89,7 +125,7 @@ class Job:
         if awaited:
             return None
         del self._accumulators[fold]
-        return to_batch(accumulator.results(), self.fold_key.seed, self._people)
+        return to_batch(accumulator.results(), self.seed, self._people)
 
 
 def _across_folds(folds: list[Batch], seed: int, people: int) -> Batch:
@@ -107,8 +143,9 @@ def _across_folds(folds: list[Batch], seed: int, people: int) -> Batch:
     cells = []
     if folds[0].cell_totals.any():
         by_fold = [batch.member_confusions() for batch in folds]
+        none = SparseConfusion(np.empty(0, np.intp), np.empty(0, np.intp))  # single models may share the job
         cells = [
-            add_cells([found[row] for found, row in zip(by_fold, places, strict=True)])
+            add_cells([found.get(row, none) for found, row in zip(by_fold, places, strict=True)])
             for places in zip(*rows, strict=True)
         ]
     return replace(

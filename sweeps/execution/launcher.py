@@ -1,197 +1,89 @@
-"""Starting Ray so that it stays on this machine, or joining a cluster."""
+"""Starting Ray so that it stays on this machine, or joining a cluster.
+
+Both take over the process: Ray sets hooks and reads its settings once. A sweep calls them in a child (see `session`).
+"""
 
 import logging
 import os
 import secrets
 import shutil
 import socket
+import sys
 import tempfile
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
-import psutil
-
 from facecore.errors import InputError
+from sweeps.execution.guard import UnguardedError, guarded_start
+from sweeps.execution.shortcuts import fewer_processes
 
 # Socket paths hold 107 bytes, and Ray adds about 68 to its folder's.
 _LONGEST_FOLDER = 38
 _CONNECT_SECONDS = 5
+_SMALLEST_STORE, _LARGEST_STORE_ON_DISK = 100 * 2**20, 2 * 2**30
 _QUIET = {
+    "RAY_ENABLE_AUTO_CONNECT": "0",  # or a call made while Ray is down starts a default Ray
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # or SIGTERM prints a native stack trace
 }
-_LOCAL = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # every port on loopback, on Linux too
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-}
+_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # on Linux too
+_TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}  # other users can reach loopback
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-class RaySession:
-    """Starts Ray on a thread, so that the caller can work meanwhile. A Ray that is already up is left alone.
+def new_ray_folder() -> str:
+    """A temporary folder whose path is short enough for Ray's sockets."""
+    fits = len(os.fsencode(tempfile.gettempdir())) + len("/fs-12345678") <= _LONGEST_FOLDER
+    return tempfile.mkdtemp(prefix="fs-", dir=None if fits else "/tmp")
 
-    The thread lives until `close`, because Linux ends Ray's processes with the thread that started them.
+
+@contextmanager
+def local_ray(cores: int, object_bytes: int, with_agents: bool = False, folder: str | None = None) -> Iterator[None]:
+    """A Ray that listens on loopback only and contacts nothing, or UnguardedError.
+
+    Runtime environments need it `with_agents`. `folder` is removed afterwards.
     """
-
-    def __init__(self, address: str | None, cores: int, object_bytes: int) -> None:
-        with _environment(_QUIET):
-            import ray  # noqa: F401 - here, since on the thread it would only fight the caller for the interpreter
-        self.started: Future[bool] = Future()  # whether the cluster is someone else's, and may grow
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._hold, args=(address, cores, object_bytes), daemon=True)
-        self._thread.start()
-
-    def release(self) -> None:
-        self._closing.set()
-
-    def close(self) -> None:
-        self.release()
-        self._thread.join(3 if self.started.done() else 0.1)
-        if self._thread.is_alive():  # still starting, or stuck on a cluster that has gone
-            _kill(_own_ray_processes())
-
-    def _hold(self, address: str | None, cores: int, object_bytes: int) -> None:
+    if "ray" in sys.modules and not _LOOPBACK.items() <= os.environ.items():
+        raise UnguardedError("it was imported before it could be told to keep to loopback")
+    with ExitStack() as stack:
+        stack.enter_context(_environment(_QUIET | _LOOPBACK | _TOKEN | ONE_THREAD))
         import ray
 
-        try:
-            with ExitStack() as stack:
-                is_foreign = ray.is_initialized() or address is not None
-                if not ray.is_initialized():
-                    stack.enter_context(local_ray(cores, object_bytes) if address is None else _joined(address))
-                self.started.set_result(is_foreign)
-                self._closing.wait()
-        except BaseException as error:
-            if not self.started.done():
-                self.started.set_exception(error)
-
-
-@contextmanager
-def local_ray(cores: int, object_bytes: int, with_agents: bool = False) -> Iterator[None]:
-    """A Ray that listens on loopback only and contacts nothing. Runtime environments need it `with_agents`."""
-    import ray
-    from ray._private import node, ray_constants, services
-
-    if (
-        not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ)
-        and not (Path.home() / ".ray/auth_token").exists()
-    ):
-        # Or Ray would write one into the home folder, and two sweeps that start together would write two.
-        os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
-    prefix = f"fs{os.getpid()}-"
-    fits = len(os.fsencode(tempfile.gettempdir())) + len(prefix) + 9 <= _LONGEST_FOLDER
-    folder = tempfile.mkdtemp(prefix=prefix, dir=None if fits else "/tmp")
-    with ExitStack() as stack:
+        folder = folder or new_ray_folder()
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        # Ray reads these from the environment when it is imported, which the caller may have done already.
-        stack.enter_context(
-            patch.multiple(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False)
-        )
-        try:
-            with ExitStack() as starting:
-                starting.enter_context(_environment(_QUIET | _LOCAL))
-                # The API server asks cloud metadata services where it runs, and no setting stops it.
-                # The others only cost time.
-                for helper in ("start_api_server", "start_monitor", "start_log_monitor"):
-                    starting.enter_context(patch.object(node.Node, helper))
-                if not with_agents:
-                    port = stack.enter_context(_closed_port())
-                    starting.enter_context(patch.object(services, "start_ray_process", _without_agents(port)))
-                ray.init(
-                    address="local",
-                    num_cpus=cores,
-                    num_gpus=0,
-                    object_store_memory=max(object_bytes, 100 * 2**20),
-                    include_dashboard=False,
-                    log_to_driver=False,
-                    logging_level=logging.ERROR,
-                    _temp_dir=folder,
-                    _system_config={"enable_metrics_collection": False},
-                )
-            yield
-        finally:
-            _kill_after_shutdown(ray)
-
-
-@contextmanager
-def _environment(settings: dict[str, str]) -> Iterator[None]:
-    """Touches only these variables: other threads are reading the rest."""
-    before = {name: os.environ[name] for name in settings if name in os.environ}
-    os.environ.update(settings)
-    try:
+        if not with_agents:
+            stack.enter_context(fewer_processes(ray.__version__))
+        stack.callback(ray.shutdown)
+        with guarded_start(Path(ray.__file__).parent):
+            ray.init(
+                address="local",
+                num_cpus=cores,
+                num_gpus=0,
+                object_store_memory=object_store_size(object_bytes),
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.CRITICAL,  # it would log the refused API server as an error
+                _temp_dir=folder,
+                _system_config={"enable_metrics_collection": False},
+            )
         yield
-    finally:
-        for name in settings.keys() - before.keys():
-            del os.environ[name]
-        os.environ.update(before)
 
 
-@contextmanager
-def _closed_port() -> Iterator[int]:
-    """A loopback port that refuses every connection, and that nobody else can take."""
-    with socket.socket() as holder:
-        holder.bind(("127.0.0.1", 0))
-        yield holder.getsockname()[1]
+def object_store_size(wanted: int) -> int:
+    """As much of `wanted` as Ray accepts: without shared memory, as on macOS, it refuses a large store.
 
-
-def _without_agents(port: int) -> Callable[..., Any]:
-    """Ray's process starter, with the node's metrics agent and runtime-environment agent replaced by `cat`.
-
-    A local sweep needs neither. They take two of the three seconds of Ray's start, and outlive a killed driver
-    by a minute, where `cat` ends with the pipe from its parent. Given ports, the node does not wait for theirs.
+    What does not fit in the store, Ray maps from files.
     """
-    from ray._private.services import start_ray_process
-
-    stand_in = "sh -c \"trap '' INT; exec cat\""  # the node would die with it at Ctrl-C, before the driver has let go
-    replaced = {f"--{agent}_agent_command": stand_in for agent in ("dashboard", "runtime_env")}
-    ports = ("metrics-agent-port", "metrics_export_port", "runtime_env_agent_port", "dashboard_agent_listen_port")
-    replaced |= {f"--{name}": str(port) for name in ports}
-
-    def start(command: list[str], kind: str, **options: Any) -> Any:
-        if kind == "raylet":
-            command = [word for word in command if word.partition("=")[0] not in replaced]
-            command += [f"{option}={value}" for option, value in replaced.items()]
-        return start_ray_process(command, kind, **options)
-
-    return start
-
-
-def _kill_after_shutdown(ray: Any) -> None:
-    """Ray would wait a second for each of its processes to end by itself. They hold nothing worth keeping."""
-    from ray._private.node import Node
-
-    processes, kill_all = _own_ray_processes(), Node.kill_all_processes
-    with patch.object(Node, "kill_all_processes", lambda node, **_: kill_all(node, check_alive=False, wait=True)):
-        ray.shutdown()
-    _kill(processes)
-
-
-def _own_ray_processes() -> list[psutil.Process]:
-    """Those whose command names our temporary folder, and their descendants, which rename themselves."""
-    found = []
-    for child in psutil.Process().children():
-        with suppress(psutil.Error):
-            if any(f"/fs{os.getpid()}-" in argument for argument in child.cmdline()):
-                found += [child, *child.children(recursive=True)]
-    return found
-
-
-def _kill(processes: list[psutil.Process]) -> None:
-    for process in processes:
-        with suppress(psutil.Error):
-            process.kill()
+    shared = shutil.disk_usage("/dev/shm").free if sys.platform == "linux" and Path("/dev/shm").exists() else 0
+    return max(_SMALLEST_STORE, min(wanted, max(_LARGEST_STORE_ON_DISK, int(0.9 * shared))))
 
 
 @contextmanager
-def _joined(address: str) -> Iterator[None]:
-    import ray
-
+def joined(address: str) -> Iterator[None]:
+    """A connection to a cluster, made with Ray's public API alone."""
     if address != "auto":
         try:
             place = urlsplit(address if "://" in address else f"//{address}")
@@ -202,16 +94,29 @@ def _joined(address: str) -> Iterator[None]:
             raise InputError(
                 f"No Ray cluster answers at {address} ({error}). Check --address or RAY_ADDRESS, and that it is up."
             ) from None
-    try:
-        with _environment(_QUIET):
+    with _environment(_QUIET | {"RAY_ADDRESS": address}):  # "auto" with RAY_ADDRESS=local would start a default Ray
+        import ray
+
+        try:
             ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
-    except Exception as error:
-        ray.shutdown()
-        raise InputError(f"Joining the Ray cluster at {address} failed. {_why_not_joined(error)}") from None
+        except Exception as error:
+            raise InputError(f"Joining the Ray cluster at {address} failed. {_why_not_joined(error)}") from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _environment(settings: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
     try:
         yield
     finally:
-        ray.shutdown()
+        for name in settings.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def _why_not_joined(error: Exception) -> str:

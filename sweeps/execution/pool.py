@@ -1,120 +1,134 @@
-"""Long-lived Ray actors, replaced when they die."""
+"""Long-lived workers, replaced when they die."""
 
-import pickle
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
-
-import ray
-from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
 
 from facecore.errors import InputError
-from facecore.user_code import UserCode
-from sweeps.execution.shipping import Shipment, actor_class, pack
-from sweeps.execution.worker import FeatureTask, FoldKey, Task
+from sweeps.execution.actor import WorkerLostError
+from sweeps.execution.backends import Backend
+from sweeps.execution.feature_job import AnyJob, AnyTask
+from sweeps.execution.worker import FoldKey, Task
 from tracking.store.features import Features
 
 _MOST_FAILED_STARTS = 10
 
 
 class Crash(NamedTuple):
+    """In place of the outcome of a task whose worker died."""
+
     cause: str
 
 
 @dataclass(eq=False)
+class Assignment:
+    """A task that a worker is running."""
+
+    job: AnyJob
+    task: AnyTask
+    began: float | None = None  # once its fold is ready, which is our time and not the trial's
+    ended: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        """So far."""
+        return 0.0 if self.began is None else (self.ended or time.monotonic()) - self.began
+
+
+@dataclass(eq=False)
 class Actor:
+    """The pool's notes on one worker."""
+
     handle: Any
+    call: Future[Any]  # the last
     fold_keys: set[FoldKey | None] = field(default_factory=set)  # that it has worked on
-    is_ready: bool = False
-    ticket: Any = None  # the caller's note of what it is doing
+    last_fold_key: FoldKey | None = None
 
 
 class Pool:
-    def __init__(self, code: list[UserCode], worker_arguments: tuple[Any, ...], memory: int, is_foreign: bool) -> None:
-        self._is_foreign = is_foreign
-        shipment = pack(code, worker_arguments) if is_foreign else Shipment(b"", {}, pickle.dumps(worker_arguments))
-        self._start_arguments = [ray.put(part) for part in (*shipment, [] if is_foreign else sys.path)]
-        self._class: Any = ray.remote(num_cpus=1, memory=memory if is_foreign else 0)(actor_class())
+    """Workers that are starting, idle, or busy with one task each."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._starting: list[Actor] = []
         self.idle: list[Actor] = []
-        self._calls: dict[Any, Actor] = {}
-        self._features: WeakKeyDictionary[Features, Any] = WeakKeyDictionary()  # freed with the driver's copy
+        self.busy: dict[Actor, Assignment] = {}
         self._failed_starts = 0
-        self._cores, self._cores_read = 0, -float("inf")
 
     @property
     def ready(self) -> int:
-        return len(self.idle) + self.busy
+        """How many workers have started."""
+        return len(self.idle) + len(self.busy)
 
-    @property
-    def busy(self) -> int:
-        return sum(actor.is_ready for actor in self._calls.values())
-
-    def cores(self) -> int:
-        if time.monotonic() - self._cores_read > 2:
-            self._cores, self._cores_read = int(ray.cluster_resources().get("CPU", 0)), time.monotonic()
-        return self._cores
+    def calls(self) -> list[Future[Any]]:
+        """What `collect` waits for."""
+        return [actor.call for actor in (*self._starting, *self.busy)]
 
     def grow(self, wanted: int) -> None:
-        """Actors beyond a cluster's cores stay pending: that asks the autoscaler for nodes, and takes any that join."""
-        if self._is_foreign:
-            wanted = min(wanted, self.cores() + max(2, self.cores() // 2))
-        for _ in range(wanted - len(self.idle) - len(self._calls)):
-            handle = self._class.remote()
-            self._calls[handle.start.remote(*self._start_arguments)] = Actor(handle)
+        """Start workers until there are this many."""
+        self._starting += [Actor(*self._backend.start()) for _ in range(wanted - self.ready - len(self._starting))]
 
-    def submit(self, actor: Actor, task: Task | FeatureTask, features: Features, ticket: Any) -> None:
-        if features not in self._features:
-            self._features[features] = ray.put(features.rows)
+    def submit(self, actor: Actor, job: AnyJob, task: AnyTask, features: Features) -> None:
+        """Give an idle worker a task."""
         self.idle.remove(actor)
-        actor.ticket = ticket
+        assignment = self.busy[actor] = Assignment(job, task)
+
+        def begin(_: object = None) -> None:
+            assignment.began = time.monotonic()
+
+        def end(_: object) -> None:
+            assignment.ended = time.monotonic()
+
+        if job.runs_user_code and isinstance(task, Task) and actor.last_fold_key != task.fold_key:
+            self._backend.run(actor.handle, "prepare", task, features).add_done_callback(begin)
+        else:
+            begin()
         actor.fold_keys.add(task.fold_key)
-        self._calls[actor.handle.run.remote(pickle.dumps(task), self._features[features])] = actor
+        actor.last_fold_key = task.fold_key
+        actor.call = self._backend.run(actor.handle, "run", task, features)
+        actor.call.add_done_callback(end)
 
-    def collect(self, seconds: float) -> Iterator[tuple[Any, Any]]:
-        """Wait up to `seconds` for something to end, and yield each ended task's ticket and outcome, or a Crash."""
-        calls = list(self._calls)
-        if not calls or not ray.wait(calls, timeout=seconds)[0]:
-            return
-        for call in ray.wait(calls, num_returns=len(calls), timeout=0)[0]:
-            actor = self._calls.pop(call)
+    def collect(self) -> Iterator[tuple[Assignment, Any]]:
+        """The tasks that have ended, each with its outcome or a Crash."""
+        for actor in [actor for actor in self._starting if actor.call.done()]:
+            self._welcome(actor)
+        for actor in [actor for actor in self.busy if actor.call.done()]:
             try:
-                outcome = ray.get(call)
-            except RayError as error:
-                # It may still be running, cut off. It must not come back.
-                ray.kill(actor.handle)
-                if actor.is_ready:
-                    yield actor.ticket, Crash(_cause(error))
-                    continue
-                self._failed_starts += 1
-                if self._failed_starts >= _MOST_FAILED_STARTS + 2 * self.cores():
-                    raise InputError(f"Ray's actors cannot start: {_cause(error)}. Try --workers 0.") from None
-                continue
-            self.idle.append(actor)
-            if actor.is_ready:
-                yield actor.ticket, pickle.loads(outcome)
-            elif outcome is None:
-                actor.is_ready, self._failed_starts = True, 0
+                outcome = self._backend.read(actor.call)
+            except WorkerLostError as error:
+                yield self.kill(actor), Crash(str(error))  # it may still be running, cut off, and must not come back
             else:
-                raise InputError(
-                    f"A worker cannot run this sweep: {outcome}. Install the same packages on every machine."
-                )
+                self.idle.append(actor)
+                yield self.busy.pop(actor), outcome
 
-    def close(self) -> None:
-        if self._is_foreign:
-            for actor in [*self.idle, *self._calls.values()]:
-                with suppress(RayError):
-                    ray.kill(actor.handle)
-        self.idle, self._calls, self._start_arguments = [], {}, []
-        self._features.clear()
+    def kill(self, actor: Actor) -> Assignment:
+        """End a busy worker. `grow` replaces it."""
+        self._backend.kill(actor.handle)
+        return self.busy.pop(actor)
 
+    def close(self) -> list[Assignment]:
+        """End all work, and return what was unfinished."""
+        unfinished = [self.kill(actor) for actor in list(self.busy)]
+        for actor in self._starting:
+            self._backend.kill(actor.handle)
+        self._backend.close([actor.handle for actor in self.idle])
+        self._starting, self.idle = [], []
+        return unfinished
 
-def _cause(error: RayError) -> str:
-    if isinstance(error, OutOfMemoryError):
-        return "its worker ran out of memory"
-    if isinstance(error, RayTaskError):
-        return f"{type(error.cause).__name__}: {error.cause}"
-    return f"its worker died ({type(error).__name__})"
+    def _welcome(self, actor: Actor) -> None:
+        try:
+            fault = self._backend.read(actor.call)
+        except WorkerLostError as error:
+            self._starting.remove(actor)
+            self._backend.kill(actor.handle)
+            self._failed_starts += 1
+            if self._failed_starts >= _MOST_FAILED_STARTS + 2 * (self.ready + len(self._starting)):
+                raise self._backend.explain(WorkerLostError(f"no worker starts: {error}")) from None
+            return
+        if fault is not None:
+            raise InputError(f"A worker cannot run this sweep: {fault}. Install the same packages on every machine.")
+        self._starting.remove(actor)
+        self.idle.append(actor)
+        self._failed_starts = 0

@@ -1,14 +1,11 @@
 """How many workers this machine can hold."""
 
-import math
-import os
 from collections.abc import Collection
-from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from facecore.data.limits import memory_limit, require_memory
 from facecore.features import PIXELS, FeatureKey
+from facecore.threads import usable_cores
 from sweeps.execution.sweep_data import SweepData
 
 _BASE_BYTES = 150 * 2**20
@@ -20,14 +17,6 @@ class Needs(NamedTuple):
     cache_bytes: int
     object_bytes: int  # for Ray's object store
     local_workers: int  # as many as the cores and the memory allow
-
-
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # no container, or one without a quota
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        cores = min(cores, math.ceil(int(quota) / int(period)))
-    return cores
 
 
 def measure_needs(sweep_data: SweepData, features: Collection[FeatureKey], is_local: bool) -> Needs:

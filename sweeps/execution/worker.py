@@ -3,6 +3,7 @@
 import platform
 import traceback
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib import import_module
 from time import perf_counter
@@ -11,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 from cachetools import LRUCache
-from threadpoolctl import threadpool_limits
 
 from facecore.arrays import Array
 from facecore.errors import ImpossibleError
@@ -20,6 +20,7 @@ from facecore.evaluation.fold import Fold
 from facecore.evaluation.paths import EnsemblePath, FitPath
 from facecore.evaluation.protocol import SplitProtocol
 from facecore.features import FeatureKey
+from facecore.threads import one_blas_thread
 from facecore.user_code import USER_ERRORS, UserCode, register
 from tracking.store.batch import Batch, TrialError
 from tracking.store.features import Features
@@ -88,7 +89,13 @@ class Worker:
         for piece in code:
             register(piece).value  # noqa: B018
         # One thread: workers do not fight over cores, and rounding is the same wherever a task runs.
-        self._limits = threadpool_limits(1)
+        self._limits = ExitStack()
+        self._limits.enter_context(one_blas_thread())
+
+    def prepare(self, task: Task, rows: Array) -> None:
+        """Make a task's fold and its PCA beforehand, so that the time of the user's code can be told from ours."""
+        with suppress(Exception):  # `run` meets it again, and records it
+            self._fold(task.fold_key, rows).shared_seconds(task.paths[0].fit, task.paths[0].shortcuts)
 
     def run(self, task: Task | FeatureTask, rows: Array, threads: int | None = 1) -> Outcome | Features | Cause:
         """`rows` are the features that a task reads, or the pixels. Our feature functions may use `threads`."""
@@ -113,7 +120,7 @@ class Worker:
 
     def close(self) -> None:
         self._cache.clear()
-        self._limits.restore_original_limits()
+        self._limits.close()
 
     def _fold(self, fold_key: FoldKey, features: Array) -> Fold:
         fold: Fold | None = self._cache.get(fold_key)

@@ -32,6 +32,7 @@ class History:
     sampler_state: dict[str, Any] = field(default_factory=dict)
     taken: int = 0  # how many of the possible ones are in the plan
     seconds: float = 0.0
+    unfinished: list[int] = field(default_factory=list)  # rows of the plan that the search went on without
 
     def planned(self) -> list[Configuration]:
         return [asked.config for asked in self.asked if asked.config is not None][: self.taken]

@@ -11,6 +11,8 @@ import numpy as np
 
 from facecore.arrays import Integers
 from facecore.errors import InputError
+from facecore.text import counted
+from sweeps.execution.executor import Pace
 from sweeps.execution.scheduler import Scheduler
 from sweeps.search.grid import nothing_possible
 from sweeps.search.history import History
@@ -18,10 +20,14 @@ from sweeps.spec.ranges import Range
 from sweeps.spec.schema import Search
 from sweeps.spec.space import Space
 from tracking.store.files import DamagedError
-from tracking.store.trials import DONE, IMPOSSIBLE
+from tracking.store.trials import DONE, IMPOSSIBLE, MISSING
 from tracking.store.workspace import SweepFolder
 
 DEFAULT_TRIALS = 200
+# How long a round waits for its stragglers. Going on sooner would make more searches depend on the clock.
+_STRAGGLER_SECONDS = 60.0
+# Past search.seconds: for the round in hand, as a share of it; and for a first configuration to meet every seed.
+_GRACE_SHARE, _LEAST_GRACE_SECONDS, _WINNER_GRACE_SECONDS = 0.05, 1.0, 30.0
 
 
 def budget_of(search: Search) -> int | None:
@@ -83,6 +89,7 @@ class SearchLoop:
                     break
                 if not self._run_round([place for place, _ in recorded[number]]):
                     break
+            self._finish_stragglers(notify)
         finally:
             self.save()
 
@@ -110,20 +117,32 @@ class SearchLoop:
 
     def _evaluate(self, rows: Integers, bar: float) -> None:
         scheduler, trials, early = self._scheduler, self._scheduler.trials, self._search.prune_after
-        more = self._rounds_left()
+        # With a budget in time, no straggler is waited for.
+        pace = Pace(self._rounds_left(), self._is_late, 0.0 if self._search.seconds else _STRAGGLER_SECONDS)
+        rows = rows[~np.isin(rows, self._history.unfinished)]
         if self._search.prune and early < len(trials.seeds):
-            scheduler.complete(rows, early, more)
+            scheduler.complete(rows, early, pace)
             scored = rows[(trials.state[rows, :early] == DONE).all(axis=1)]
             scores = trials.objective.sign * trials.totals[scored, :early].sum(axis=1)
             self._early_scores += scores.tolist()
             scheduler.plan.pruned += scored[scores < bar].tolist()
             rows = np.setdiff1d(rows, scored[scores < bar])
-        scheduler.complete(rows, None, more)
+        scheduler.complete(rows, None, pace)
+        self._history.unfinished += rows[(trials.state[rows] == MISSING).any(axis=1)].tolist()
+
+    def _finish_stragglers(self, notify: Callable[[str], None]) -> None:
+        history, rows = self._history, np.array(self._history.unfinished, np.intp)
+        if not self._is_out_of_time():
+            self._scheduler.complete(rows, None, Pace(is_late=self._is_late))
+        history.unfinished = rows[(self._scheduler.trials.state[rows] == MISSING).any(axis=1)].tolist()
+        if history.unfinished:
+            left = counted(len(history.unfinished), "configuration")
+            notify(f"search.seconds ran out, and left {left} unfinished. Raise it, and run again to go on.")
 
     def _values(self, row: int) -> list[float] | None:
         """Model size stands in for prediction time too: a measured time would make the search unrepeatable."""
         trials, plan = self._scheduler.trials, self._scheduler.plan
-        if row in plan.pruned or (trials.state[row] != DONE).any():
+        if row in plan.pruned or row in self._history.unfinished or (trials.state[row] != DONE).any():
             return None
         size = [float(plan.model_sizes[row])] if self._search.minimize else []
         return [float(trials.mean_score(np.array([row]))[0]), *size]
@@ -131,9 +150,19 @@ class SearchLoop:
     def _seconds(self) -> float:
         return self._seconds_before + time.monotonic() - self._started
 
+    def _is_out_of_time(self) -> bool:
+        return self._search.seconds is not None and self._seconds() >= self._search.seconds
+
+    def _is_late(self) -> bool:
+        """Whether to drop the work in hand. A search that was over before this command is only given new seeds."""
+        if (allowed := self._search.seconds) is None or self._seconds_before >= allowed:
+            return False
+        if (over := self._seconds() - allowed) <= max(_GRACE_SHARE * allowed, _LEAST_GRACE_SECONDS):
+            return False
+        return over > _WINNER_GRACE_SECONDS or bool((self._scheduler.trials.state == DONE).all(axis=1).any())
+
     def _is_spent(self) -> bool:
-        is_late = self._search.seconds is not None and self._seconds() >= self._search.seconds
-        return is_late or (self._budget is not None and self._spent >= self._budget)
+        return self._is_out_of_time() or (self._budget is not None and self._spent >= self._budget)
 
     def _rounds_left(self) -> float:
         left = [] if self._budget is None else [self._budget - self._spent]

@@ -98,6 +98,7 @@ class Tracking(_Section):
 
 class Run(_Section):
     workers: Annotated[int | Literal["all"] | None, BeforeValidator(_workers)] = None
+    timeout: float | None = Field(default=None, gt=0)
     report: bool = True
 
 

@@ -3,10 +3,10 @@
 import os
 import secrets
 import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.commands import ROOT, wait_for
@@ -19,6 +19,21 @@ def ip(*arguments):
     subprocess.run(["ip", *arguments], check=True)
 
 
+@contextmanager
+def quiet_ray():
+    """The environment in which `ray start` contacts nothing."""
+    with tempfile.TemporaryDirectory(prefix="fsc", dir="/tmp", ignore_cleanup_errors=True) as home:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks cloud metadata services
+        yield {
+            "HOME": home,
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(16),
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+        }
+
+
 class Cluster:
     """Host 1 is the head and the driver's machine, and computes nothing. Hosts 2 and 3 have a core each."""
 
@@ -27,16 +42,9 @@ class Cluster:
     def __init__(self, hidden):
         self._hidden = [hidden, *(ROOT / package for package in ("facecore", "tracking", "sweeps", "tests"))]
         self._prefix, self._nodes = f"fs{os.getpid()}h", {}
-        self.home = Path(tempfile.mkdtemp(prefix="fsc", dir="/tmp"))
-        (self.home / "ray_bootstrap_config.yaml").write_text("{}")  # or Ray asks cloud metadata services
-        self.env = {
-            "HOME": str(self.home),
-            "RAY_AUTH_MODE": "token",
-            "RAY_AUTH_TOKEN": secrets.token_hex(16),
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
-        }
+        self._stack = ExitStack()
+        self.env = self._stack.enter_context(quiet_ray())
+        self.home = Path(self.env["HOME"])
 
     def __enter__(self):
         switch = f"{self._prefix}0"
@@ -60,7 +68,7 @@ class Cluster:
             self.kill(host)
         for host in range(4):
             subprocess.run(["ip", "netns", "delete", f"{self._prefix}{host}"])
-        shutil.rmtree(self.home, ignore_errors=True)
+        self._stack.close()
 
     def on(self, host):
         return ["ip", "netns", "exec", f"{self._prefix}{host}"]

@@ -56,7 +56,8 @@ def require_current_schema(uri: TrackingUri) -> None:
     if revisions != [_get_latest_schema_revision()]:  # type: ignore[no-untyped-call]
         raise InputError(
             f"{uri} was made by another version of MLflow than {version('mlflow')}, and was left alone. Give the "
-            "address of a server that runs on it, or back it up and run `mlflow db upgrade` on it."
+            "address of a server that runs on it, or install that version. An older database can also be backed up, "
+            "and then upgraded with `mlflow db upgrade`."
         )
 
 

@@ -1,14 +1,15 @@
 """Plot data that the store does not hold: one configuration, fitted again on one split."""
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from facecore.arrays import Array, Floats, Integers
 from facecore.evaluation.splits import split
 from facecore.models.model import fit_model
 from facecore.subspace.training import TrainingSet
+from facecore.threads import one_blas_thread
 from tracking.analysis.results import Results
 from tracking.report.figures.faces import spread_over
 
@@ -58,7 +59,7 @@ def refit(results: Results, row: int, features: Array | None = None) -> Refit:
     if features is None:
         features = results.features(config)
     # MLflow's logger is busy meanwhile. On small matrices, threads that wait for a core cost more than they save.
-    with threadpool_limits(1 if features.size < _LARGE else None):
+    with one_blas_thread() if features.size < _LARGE else nullcontext():
         prediction = fit_model(TrainingSet(features, faces.codes, train, config.scale, seed), config).identify(
             features[test]
         )

@@ -4,10 +4,10 @@ from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from facecore.arrays import Array
 from facecore.models.decomposition import PCA
+from facecore.threads import one_blas_thread
 from sweeps.comparison.study.plan import Study
 from tracking.report.figures.charts import Curve, Scale, chart
 from tracking.report.figures.faces import Group, Shelf, face_grid
@@ -32,7 +32,7 @@ def fit_routes(study: Study) -> dict[str, Route]:
     sizes = {"gram": rows.shape[0], "covariance": rows.shape[1]}
     routes = {}
     for route in sorted(sizes, key=sizes.__getitem__)[: 1 + (max(rows.shape) <= _LARGEST_MATRIX)]:
-        with threadpool_limits(1):  # as a trial is timed
+        with one_blas_thread():  # as a trial is timed
             started = perf_counter()
             routes["N×N" if route == "gram" else "D×D"] = Route(PCA(route=route).fit(rows), perf_counter() - started)
     return routes

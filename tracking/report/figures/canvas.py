@@ -4,6 +4,7 @@ Pyplot and the layout engines are left out: a report ends every sweep, and they 
 """
 
 import io
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,10 +59,13 @@ def _style() -> dict[Any, Any]:
     }
 
 
+_drawing = threading.RLock()  # matplotlib has one style for all threads
+
+
 @contextmanager
 def styled() -> Iterator[None]:
     """Wraps all drawing and saving, and leaves the caller's own style as it was."""
-    with matplotlib.rc_context(_style()), warnings.catch_warnings():
+    with _drawing, matplotlib.rc_context(_style()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
         yield
 

@@ -1,0 +1,45 @@
+"""Cores, and the threads that libraries start on them."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+_lock = threading.RLock()
+_limits: list[Any] = []
+_holders = 0
+
+
+@cache
+def usable_cores() -> int:
+    """Within this process's affinity and its container's quota."""
+    return int(_imported("joblib").cpu_count())
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Limit the BLAS libraries that are loaded. The limit is the process's, so the last thread to leave lifts it."""
+    global _holders
+    with _lock:
+        _limits.append(_imported("threadpoolctl").ThreadpoolController().select(user_api="blas").limit(limits=1))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            while _limits and not _holders:
+                _limits.pop().restore_original_limits()
+
+
+def _imported(name: str) -> Any:
+    """Both libraries set a variable of Intel's OpenMP when they are imported. The caller's environment is not ours."""
+    with _lock:
+        unset = {"KMP_INIT_AT_FORK", "KMP_DUPLICATE_LIB_OK"} - os.environ.keys()
+        module = import_module(name)
+        for variable in unset:
+            os.environ.pop(variable, None)
+    return module

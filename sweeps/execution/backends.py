@@ -1,0 +1,206 @@
+"""Where a pool's workers live: in Ray's actors, in plain processes, or on threads of this process."""
+
+import ctypes
+import pickle
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import Any, Protocol
+from weakref import WeakValueDictionary
+
+from facecore.arrays import Array
+from facecore.errors import InputError
+from sweeps.execution.actor import Shipment, WorkerLostError, actor_class
+from sweeps.execution.child import ChildProcess, ProcessLostError, outcome_of
+from sweeps.execution.feature_job import AnyTask
+from sweeps.execution.launcher import ONE_THREAD
+from sweeps.execution.session import RaySession
+from sweeps.execution.worker import Worker
+from tracking.store.features import Features
+
+_CORES_SECONDS = 2.0
+
+
+class Backend(Protocol):
+    """A worker's handle is whatever `start` gives."""
+
+    def start(self) -> tuple[Any, Future[Any]]:
+        """A new worker, and what is wrong with its machine, if anything."""
+
+    def run(self, handle: Any, step: str, task: AnyTask, features: Features) -> Future[Any]:
+        """Queue a call of the `Worker` method `step`."""
+
+    def read(self, done: Future[Any]) -> Any:
+        """What a call gave. Raises WorkerLostError if its worker died."""
+
+    def explain(self, error: Exception) -> Exception:
+        """What to raise when no worker can be had."""
+        return InputError(f"The sweep cannot go on, as {error}. Try --workers 0, without run.timeout.")
+
+    def kill(self, handle: Any) -> None:
+        """End a worker, whatever it is doing."""
+
+    def close(self, idle: list[Any]) -> None:
+        """Let go of the last workers, and of the data."""
+
+
+class RayBackend(Backend):
+    """Actors. The features are put in the object store once."""
+
+    def __init__(self, session: RaySession, shipment: Shipment, memory: int) -> None:
+        self._session = session
+        self._resources = {"num_cpus": 1, "memory": memory} if session.is_foreign else {"num_cpus": 0}
+        self._features: WeakValueDictionary[int, Features] = WeakValueDictionary()  # by their key in the store
+        self._objects: set[int] = set()
+        self._unchecked: list[Future[Any]] = []
+        self._shipment = self._put(tuple(shipment))
+        self._cores, self._cores_asked, self._asked_at = 0, session.call("cores"), time.monotonic()
+
+    def cores(self) -> int | None:
+        """Of the cluster, as last heard; None before that. Raises if Ray itself has failed."""
+        while self._unchecked and self._unchecked[0].done():
+            self.read(self._unchecked.pop(0))
+        if self._cores_asked.done():
+            self._cores = self.read(self._cores_asked)
+            if time.monotonic() - self._asked_at > _CORES_SECONDS:
+                self._cores_asked, self._asked_at = self._session.call("cores"), time.monotonic()
+        return self._cores if self._cores or self._cores_asked.done() else None
+
+    def start(self) -> tuple[int, Future[Any]]:
+        session = self._session
+        try:
+            actor = session.spare_actors.pop()
+        except IndexError:
+            actor = next(session.keys)
+        return actor, session.call("start", actor, self._resources, self._shipment)
+
+    def run(self, handle: int, step: str, task: AnyTask, features: Features) -> Future[Any]:
+        if (key := next((key for key, held in self._features.items() if held is features), None)) is None:
+            unused = self._objects - {self._shipment, *self._features}  # freed with the driver's copy
+            self._session.call("forget", unused)
+            self._objects -= unused
+            self._features[key := self._put(features.rows)] = features
+        return self._session.call("run", handle, step, pickle.dumps(task), key)
+
+    def read(self, done: Future[Any]) -> Any:
+        if (error := done.exception()) is not None and not isinstance(error, WorkerLostError):
+            raise self._session.explain(error)
+        return _unpickled(done.result())
+
+    def explain(self, error: Exception) -> Exception:
+        return self._session.explain(error)
+
+    def kill(self, handle: int) -> None:
+        self._session.call("forget", [handle])
+
+    def close(self, idle: list[int]) -> None:
+        if self._session.is_shared:
+            self._session.spare_actors += idle
+        self._session.call("forget", [*self._objects, *([] if self._session.is_shared else idle)])
+
+    def _put(self, value: Any) -> int:
+        self._objects.add(key := next(self._session.keys))
+        self._unchecked.append(self._session.call("put", key, value))
+        return key
+
+
+class ProcessBackend(Backend):
+    """Plain processes, for the user's code where Ray is not worth starting. Each holds one set of features."""
+
+    def __init__(self, shipment: Shipment) -> None:
+        self._shipment = shipment
+        self._features: WeakValueDictionary[ChildProcess, Features] = WeakValueDictionary()
+
+    def start(self) -> tuple[ChildProcess, Future[Any]]:
+        child = ChildProcess(_ProcessActor, environment=ONE_THREAD)
+        return child, child.call("start", self._shipment)
+
+    def run(self, handle: ChildProcess, step: str, task: AnyTask, features: Features) -> Future[Any]:
+        is_there = self._features.get(handle) is features
+        self._features[handle] = features
+        return handle.call("run", step, pickle.dumps(task), None if is_there else features.rows)
+
+    def read(self, done: Future[Any]) -> Any:
+        if (error := done.exception()) is not None:
+            raise WorkerLostError("its worker died" if isinstance(error, ProcessLostError) else repr(error))
+        return _unpickled(done.result())
+
+    def kill(self, handle: ChildProcess) -> None:
+        self._features.pop(handle, None)
+        handle.close()
+
+    def close(self, idle: list[ChildProcess]) -> None:
+        for handle in idle:
+            self.kill(handle)
+
+
+class _ProcessActor:
+    def __init__(self) -> None:
+        self._actor = actor_class()()
+        self.start = self._actor.start
+
+    def run(self, step: str, task: bytes, features: Array | None) -> Any:
+        if features is not None:
+            self._features = features
+        return self._actor.run(step, task, self._features)
+
+
+class ThreadBackend(Backend):
+    """Threads of this process. One that is killed ends at its next line of Python; nobody waits for that."""
+
+    def __init__(self, worker_arguments: tuple[Any, ...]) -> None:
+        self._worker_arguments = worker_arguments
+
+    def start(self) -> tuple["_WorkerThread", Future[Any]]:
+        thread = _WorkerThread(Worker(*self._worker_arguments))
+        thread.start()
+        return thread, outcome_of(lambda: None)
+
+    def run(self, handle: "_WorkerThread", step: str, task: AnyTask, features: Features) -> Future[Any]:
+        outcome: Future[Any] = Future()
+        handle.calls.put((outcome, getattr(handle.worker, step), task, features.rows))
+        return outcome
+
+    def read(self, done: Future[Any]) -> Any:
+        return done.result()
+
+    def kill(self, handle: "_WorkerThread") -> None:
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(handle.ident or 0), ctypes.py_object(_Killed))
+        self.close([handle])
+
+    def close(self, idle: list["_WorkerThread"]) -> None:
+        for handle in idle:
+            handle.calls.put(None)
+            handle.worker.close()
+
+
+class _Killed(BaseException):
+    """Not an Exception, so that neither the user's code nor the worker takes it for a failed trial."""
+
+
+class _WorkerThread(threading.Thread):
+    def __init__(self, worker: Worker) -> None:
+        super().__init__(daemon=True)
+        self.worker = worker
+        self.calls: SimpleQueue[tuple[Future[Any], Callable[..., Any], AnyTask, Array] | None] = SimpleQueue()
+
+    def run(self) -> None:
+        from threadpoolctl import threadpool_limits
+
+        outcome = None
+        try:
+            threadpool_limits(1, "openmp")  # that limit is each thread's own
+            while call := self.calls.get():
+                outcome, step, task, features = call
+                outcome.set_result(step(task, features))
+        except _Killed:
+            pass
+        except BaseException as error:
+            if outcome is not None:
+                outcome.set_exception(error)
+
+
+def _unpickled(result: Any) -> Any:
+    return pickle.loads(result) if isinstance(result, bytes) else result

@@ -1,0 +1,84 @@
+"""The user's code hangs, or is only slow. Patience is cut from seconds to fractions of one."""
+
+import time
+
+import psutil
+import pytest
+
+import sweeps
+from sweeps.execution import watchdog
+from sweeps.search import loop
+
+STUBBORN = "method=tests.faults.stubborn:Stubborn", "scale=none"
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    monkeypatch.setattr(watchdog, "LEAST_PATIENCE_SECONDS", 0.3)
+
+
+def fits(log):
+    """The n and the process of each fit, without the last: that of the winner's model."""
+    return [line.split() for line in log.read_text().splitlines()[:-1]]
+
+
+@pytest.mark.parametrize("workers", [0, None, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_trial_that_hangs_is_named_gone_around_and_ended(sweep, tmp_path, capsys, workers):
+    space = *STUBBORN, "m_pca=9", "n=5,6,7", "stall=999", f"log={tmp_path}/log", "split_seed=0:1"
+    result = sweep(*space, "run.timeout=0.8", workers=workers)
+    said, trials = capsys.readouterr().err, result.trials
+    assert said.count("The trial ") == 1
+    assert all(words in said for words in ("Stubborn", "n=5", "on seed", "has run for", "It may take 0.8 s"))
+    assert trials[trials.error.notna()].n.tolist() == [5, 5]
+    assert trials.error.dropna().str.contains("run.timeout = 0.8 s").all()
+    assert (result.failed, trials.accuracy.notna().sum()) == (2, 4)
+    assert fits(tmp_path / "log")[-1][0] == "5"  # the others did not wait for it
+    assert not any(psutil.pid_exists(int(pid)) for _, pid in fits(tmp_path / "log"))
+
+
+def test_slow_work_is_finished_by_default(sweep, tmp_path, capsys):
+    result = sweep(*STUBBORN, "m_pca=9", "n=1,5,7", "stall=0.7", f"log={tmp_path}/log", "split_seed=0")
+    assert "n=5" in capsys.readouterr().err
+    assert (result.failed, len(result.configurations)) == (0, 3)
+    assert [n for n, _ in fits(tmp_path / "log")] == ["1", "5", "7", "5"]
+
+
+def test_trials_that_are_all_slow_are_not_started_over_and_over(sweep, tmp_path):
+    assert sweep(*STUBBORN, "m_pca=9:13", "nap=0.45", f"log={tmp_path}/log", "split_seed=0").failed == 0
+    assert len(fits(tmp_path / "log")) <= 7
+
+
+def test_the_default_ends_a_hang_at_last(sweep, monkeypatch):
+    monkeypatch.setattr(watchdog, "LEAST_TIMEOUT_SECONDS", 0.5)
+    trials = sweep(*STUBBORN, "m_pca=9", "n=1,5", "stall=30", "split_seed=0").trials
+    assert trials[trials.error.notna()].n.tolist() == [5]
+
+
+def test_a_timeout_counts_all_the_folds_of_a_trial(sweep):
+    trials = sweep(*STUBBORN, "m_pca=9", "n=1,5", "stall=0.2", "data.folds=5", "split_seed=0", "run.timeout=0.5").trials
+    assert trials[trials.error.notna()].n.tolist() == [5]
+
+
+def test_a_budget_in_seconds_holds(sweep, capsys):
+    search = *STUBBORN, "m_pca=5:60", "n=1,3,5", "stall=30", "search.sampler=random", "search.batch=4", "split_seed=0"
+    started = time.monotonic()
+    result = sweep(*search, "search.seconds=2", quiet=False)
+    assert time.monotonic() - started < 25
+    assert "search.seconds ran out" in capsys.readouterr().err
+    assert len(result.configurations) > 4  # more than one round
+    assert sweep(*search, "search.seconds=2").computed == 0
+
+
+def test_a_search_goes_on_around_a_straggler_and_finishes_it_last(sweep, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_STRAGGLER_SECONDS", 0.4)
+    search = "search.sampler=random", "search.trials=6", "search.batch=2", "split_seed=0"
+    result = sweep(*STUBBORN, "m_pca=9", "n=1:6", "stall=1", f"log={tmp_path}/log", *search)
+    assert sorted(result.configurations.n) == [1, 2, 3, 4, 5, 6]
+    assert fits(tmp_path / "log")[-1][0] == "5"
+
+
+def test_a_class_that_crashes_takes_no_driver_with_it(sweep, tmp_path):
+    (tmp_path / "mood").write_text("crash")
+    space = "method=tests.classifiers:Moody", "n_neighbors=1,5", f"mood={tmp_path}/mood", "m_pca=9", "split_seed=0"
+    assert sweep(*space, workers=None).failed == 1
+    assert "worker died" in sweeps.load(dir=tmp_path).trials.error.dropna().iloc[0]
