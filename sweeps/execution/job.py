@@ -145,7 +145,9 @@ def _across_folds(folds: list[Batch], seed: int, people: int) -> Batch:
         by_fold = [batch.member_confusions() for batch in folds]
         none = SparseConfusion(np.empty(0, np.intp), np.empty(0, np.intp))  # single models may share the job
         cells = [
-            add_cells([found.get(row, none) for found, row in zip(by_fold, places, strict=True)])
+            add_cells([found[row] for found, row in zip(by_fold, places, strict=True)])
+            if places[0] in by_fold[0]
+            else none
             for places in zip(*rows, strict=True)
         ]
     return replace(
