@@ -1,28 +1,33 @@
 """What must hold of a data set before any work is spent on it."""
 
-import zlib
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
+from facecore.data.copies import without_copies
 from facecore.data.dataset import Dataset
 from facecore.data.messages import counted, some
+from facecore.data.options import Options
+from facecore.data.questions import Question
 from facecore.errors import InputError
 
 
-def checked(data: Dataset, min_images: int | None) -> Dataset:
+def checked(data: Dataset, options: Options) -> Dataset:
     """The data without repeated images and people below `min_images`, or an error if it cannot be split."""
     require_finite(data)
     remedy = "If that is wrong, choose the labels with data.y or data.label_pattern."
     _require_two_people(data, " ".join([remedy, *data.warnings]))
-    data = _without_copies(data)
-    if min_images is not None:
-        data = _without_rare_people(data, min_images)
+    rule = options.duplicates or data.duplicates or ("near" if data.splits is None else "none")
+    rule = "none" if options.splits else rule
+    if rule != data.duplicates:
+        data = replace(without_copies(data, rule), duplicates=rule)
+    if options.min_images is not None:
+        data = _without_rare_people(data, options.min_images)
     # What was dropped may be the cause of what is wrong now.
     history = "".join(f" {warning}" for warning in data.warnings)
     _require_two_people(data, "Add images, or lower data.min_images." + history)
-    _require_enough_images(data, history)
-    return _warn_of_spellings(data)
+    return _warn_of_spellings(_with_enough_images(data, history))
 
 
 def require_finite(data: Dataset) -> None:
@@ -39,40 +44,6 @@ def _require_two_people(data: Dataset, remedy: str) -> None:
         raise InputError(f"{data.name} has {found}, and recognition needs at least two people. {remedy}")
 
 
-def _identical_groups(data: Dataset) -> list[list[int]]:
-    by_checksum = defaultdict(list)
-    for index, row in enumerate(data.values):
-        by_checksum[zlib.crc32(row.data)].append(index)
-    groups = []
-    for suspects in by_checksum.values():
-        while len(suspects) > 1:
-            same = [i for i in suspects if np.array_equal(data.values[i], data.values[suspects[0]])]
-            suspects = sorted(set(suspects) - set(same))
-            if len(same) > 1:
-                groups.append(same)
-    return groups
-
-
-def _without_copies(data: Dataset) -> Dataset:
-    """A copy on each side of a split would be recognised for free, so no copy stays."""
-    keep = np.ones(len(data.y), dtype=bool)
-    copies, disputed = [], []
-    for group in _identical_groups(data):
-        keep[group] = False
-        if len(set(data.y[group])) > 1:
-            disputed.append(" = ".join(f"{data.sources[i]} ({data.y[i]})" for i in group[:4]))
-            continue
-        original = group[0 if data.is_test is None else int(np.argmin(data.is_test[group]))]
-        keep[original] = True
-        copies += [f"{data.sources[i]} = {data.sources[original]}" for i in group if i != original]
-    if copies:
-        data = data.warning(f"Dropped {counted(len(copies), 'duplicate image')}: {some(copies, 3)}.")
-    if disputed:
-        count = counted(len(disputed), "image")
-        data = data.warning(f"Dropped every copy of {count} filed under two or more names: {some(disputed)}.")
-    return data if keep.all() else data.subset(keep)
-
-
 def _without_rare_people(data: Dataset, min_images: int) -> Dataset:
     codes = data.codes if data.is_test is None else data.codes[~data.is_test]
     rare = np.bincount(codes, minlength=len(data.people)) < min_images
@@ -84,20 +55,30 @@ def _without_rare_people(data: Dataset, min_images: int) -> Dataset:
     )
 
 
-def _require_enough_images(data: Dataset, history: str) -> None:
+def _with_enough_images(data: Dataset, history: str) -> Dataset:
     if data.is_test is None:
-        if len(lone := data.people[np.bincount(data.codes) < 2]):
-            raise InputError(
+        if data.splits is None and len(lone := data.people[np.bincount(data.codes) < 2]):
+            raise Question(
                 f"{data.name}: {counted(len(lone), 'person has', 'people have')} only one image, too few to both "
-                f"train and test on: {some(lone, 10)}. Set data.min_images = 2 to drop them.{history}"
+                f"train and test on: {some(lone, 10)}.{history}",
+                [{"min_images": 2}] * (len(lone) < len(data.people) - 1),
+                "Or check the labels: data.y or data.label_pattern chooses others.",
             )
-    elif not data.is_test.any():
+        return data
+    trained, tested = np.unique(data.y[~data.is_test]), np.unique(data.y[data.is_test])
+    if not len(tested):
         raise InputError(f"{data.name}: no test image is left. Give test images that are new.{history}")
-    elif len(unknown := np.setdiff1d(data.y[data.is_test], data.y[~data.is_test])):
+    if len(strangers := np.setdiff1d(tested, trained)) == len(tested) or len(trained) < 2:
         raise InputError(
-            f"{data.name}: the test set has people with no training image: {some(unknown, 10)}. "
-            f"Check their spelling, or set data.min_images = 1 to drop them.{history}"
+            f"{data.name}: the training set has {some(trained, 3) or 'nobody'}, and the test set {some(tested, 3)}. "
+            f"Train on two people or more, and give them the same labels in both.{history}"
         )
+    if not len(strangers):
+        return data
+    return data.warning(
+        f"{counted(len(strangers), 'person has', 'people have')} test images but no training image: "
+        f"{some(strangers, 10)}. They are tested as strangers; data.min_images=1 drops them."
+    )
 
 
 def _warn_of_spellings(data: Dataset) -> Dataset:

@@ -1,8 +1,9 @@
-"""Tell which columns of a table hold the labels, the image paths and the numbers."""
+"""Tell which columns of a table hold the samples, and which say something of them."""
 
 import os
 import re
 from collections import Counter
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -11,21 +12,23 @@ import pandas as pd
 
 from facecore.arrays import Array
 from facecore.data.decoding import IMAGE_SUFFIX
+from facecore.data.fields import is_label_name, is_split_name
 from facecore.data.files import expanded
-from facecore.data.folders import IS_TEST
 from facecore.data.messages import reading, some
-from facecore.data.table_files import LABEL_NAME, is_number_list, number_list
+from facecore.data.questions import Question
+from facecore.data.readings import groups_rows
+from facecore.data.table_files import is_number_list, number_list
 from facecore.errors import InputError
 
-_INDEX_NAME = re.compile(r"|#|no\.?|index|idx|row|(image|sample)?[ _]?id|unnamed.*|column 1", re.IGNORECASE)
+_INDEX_NAME = re.compile(r"|#|no\.?|index|idx|row|(image|sample)?[ _]?id|unnamed.*", re.IGNORECASE)
 _SAMPLE_ROWS = 20
-_MANY_NUMBERS = 16
+MANY_NUMBERS = 16
 
 
 class Columns:
-    """A table's columns by kind: "number", "list" (a vector in each cell), "path", "split" or "text"."""
+    """A table's columns by kind: "number", "list" (a vector in each cell), "path", "file" (its content) or "text"."""
 
-    def __init__(self, frame: pd.DataFrame, name: str, folder: Path) -> None:
+    def __init__(self, frame: pd.DataFrame, name: str, folder: Path | None) -> None:
         filled: Array = frame.notna().to_numpy()
         names = [str(key).strip() or f"unnamed {index + 1}" for index, key in enumerate(frame.columns)]
         # Spreadsheets pad a table with empty cells, but an empty column inside it is missing data.
@@ -34,7 +37,7 @@ class Columns:
         inside = slice(used[0], used[-1] + 1) if len(used) else slice(0)
         rows = np.flatnonzero(filled.any(axis=1))
         self.frame: pd.DataFrame = frame.set_axis(names, axis="columns").iloc[rows, inside]
-        self.name, self.folder = name, folder
+        self.name, self.folder = name, folder or Path()
         if self.frame.empty:
             raise InputError(f"{name} has no rows. Give a row for each sample.")
         if twice := [key for key, count in Counter(self.frame.columns).items() if count > 1]:
@@ -61,41 +64,30 @@ class Columns:
             raise InputError(f'{self.name} has no column "{glob}" for {option}. It has {some(self.kinds, 12)}.')
         return keys
 
-    def label(self) -> tuple[str, bool]:
-        """The label column, and whether more than its place in the table speaks for it."""
-        numbers = self.of("number")
-        named = [key for key in self.of("number", "text") if LABEL_NAME.fullmatch(key)]
-        if "y" in map(str.lower, named) and "x" in map(str.lower, self.kinds):  # A coordinate.
-            named = [key for key in named if key.lower() != "y"]
-        few = len(numbers) < _MANY_NUMBERS and self.of("path", "list")
-        ends = numbers if few else [key for key in (*numbers[:2], *numbers[-1:]) if self._groups_rows(key)]
-        odd = [key for key in self._odd_ones(numbers) if self._repeats(key)]
-        rivals = [key for key in (*self.of("text"), *(numbers if few else odd)) if self._repeats(key)]
-        keys = [key for key in named if self._repeats(key)] or rivals or named or self.of("text") or ends
-        groupings = {pd.factorize(self.frame[key])[0].tobytes(): key for key in reversed(keys)}
-        if len(groupings) != 1:
-            cause = f"the labels could be in {some(keys)}" if keys else "no column looks like labels"
-            raise InputError(f"{self.name}: {cause}. Name the column with data.y; it has {some(self.kinds, 8)}.")
-        key = groupings.popitem()[1]
-        return key, key in named or len(self.kinds) == 2 or (self.kinds[key] == "text" and len(keys) == 1)
-
-    def samples(self, label: str | None) -> list[str]:
-        """The columns that hold the samples: one of paths or of vectors, or many of numbers."""
-        numbers = [key for key in self.of("number") if key != label and not self._is_index(key)]
-        if paths := [key for key in self.of("path") if key != label]:
-            present = os.path.isfile(self.path(self.cells(paths[0])[0]))  # noqa: PTH113
-            paths = paths if present or not (self.of("list") or len(numbers) >= _MANY_NUMBERS) else []
-        single = paths + self.of("list")
-        if len(single) + (len(numbers) >= _MANY_NUMBERS) > 1:
-            choices = single + [f"{numbers[0]} to {numbers[-1]}" for _ in numbers[_MANY_NUMBERS - 1 :][:1]]
+    def samples(self, taken: Collection[str | None] = ()) -> list[str]:
+        """One column of images or of vectors, or many of numbers. Those `taken` have other uses."""
+        numbers = [key for key in self.of("number") if key not in taken and not self._describes(key)]
+        paths = [key for key in self.of("path") if key not in taken]
+        if self.of("list", "file") or len(numbers) >= MANY_NUMBERS:  # The paths may only say where those came from.
+            paths = [key for key in paths if os.path.isfile(self.path(self.cells(key)[0]))]  # noqa: PTH113
+        single = self.of("file") + paths + self.of("list")
+        if len(single) + (len(numbers) >= MANY_NUMBERS) > 1:
+            series = [re.sub(r"\d+", "*", key) for key in numbers[MANY_NUMBERS - 1 :][:1]]
+            choices = single + series
+            raise Question(f"{self.name}: the samples could be in {some(choices)}.", [{"x": key} for key in choices])
+        series, odd = [key for key in numbers if re.search(r"\d", key)], [k for k in numbers if not re.search(r"\d", k)]
+        # Such as age, beside a long series of columns named pixel0, pixel1 and so on.
+        if not (keys := single or (series if len(series) >= max(MANY_NUMBERS, 2 * len(odd)) else numbers)):
             raise InputError(
-                f"{self.name}: the samples could be in {' or '.join(choices)}. "
-                'Choose with data.x: a column\'s name, or a glob such as "pixel*".'
+                f"{self.name} has no column of numbers or of image paths, only {some(self.kinds)}. "
+                "If it describes a folder of images, put it in that folder, and give the folder."
             )
-        odd = set(self._odd_ones(numbers))
-        if not (keys := single or [key for key in numbers if key not in odd]):
-            raise InputError(f"{self.name} has no column of numbers or of image paths, only {some(self.kinds)}.")
         return keys
+
+    def ends(self, keys: list[str]) -> list[str]:
+        """Those of the first and last of these columns that could be labels instead."""
+        numbers = [key for key in dict.fromkeys((*keys[:3], *keys[-2:])) if self.kinds[key] == "number"]
+        return [key for key in numbers if groups_rows(pd.to_numeric(self.frame[key], errors="coerce").to_numpy(float))]
 
     def values(self, keys: list[str]) -> Array:
         """A sample for each row, from columns of numbers or from one column of vectors."""
@@ -123,35 +115,26 @@ class Columns:
     def _kind(self, key: str) -> str:
         present = self.frame[key].dropna()
         sample = present.iloc[:: max(1, len(present) // _SAMPLE_ROWS)].tolist()
+        if any(isinstance(cell, bytes | dict) for cell in sample) and any(map(content_of, sample)):
+            return "file"
         if any(isinstance(cell, list | np.ndarray) or is_number_list(str(cell)) for cell in sample):
             return "list"
         texts = [str(cell).strip() for cell in sample]
-        if {text.lower() for text in texts} <= IS_TEST.keys() and texts:
-            return "split"
         if 2 * sum(bool(re.fullmatch(r"[-+.,\d eE]*\d|nan|inf", text)) for text in texts) >= len(texts):
             return "number"
         paths = [text for text in texts if IMAGE_SUFFIX.search(text) or os.path.isfile(self.path(text))]  # noqa: PTH113
         return "path" if 2 * len(paths) > len(texts) else "text"
 
-    def _repeats(self, key: str) -> bool:
-        return 1 < self.frame[key].nunique() < 0.9 * len(self.frame)
+    def _describes(self, key: str) -> bool:
+        """Whether the name of a column of numbers marks it as labels, a split or an index."""
+        if is_label_name(key):
+            return key.lower() != "y" or "x" not in map(str.lower, self.kinds)  # Else a coordinate.
+        if _INDEX_NAME.fullmatch(key):
+            return bool((pd.to_numeric(self.frame[key], errors="coerce") % 1 == 0).all())
+        return is_split_name(key) and self.frame[key].nunique() <= 10
 
-    def _groups_rows(self, key: str) -> bool:
-        counts = self.frame[key].value_counts()
-        whole = (pd.to_numeric(self.frame[key], errors="coerce") % 1 == 0).all()
-        return bool(whole and len(counts) > 1 and counts.min() > 1)
 
-    def _is_index(self, key: str) -> bool:
-        if not _INDEX_NAME.fullmatch(key):
-            return False
-        numbers = pd.to_numeric(self.frame[key], errors="coerce")
-        if key == "column 1":  # Without a header, only counting up gives an index away.
-            return len(numbers) > 2 and bool((numbers.diff().iloc[1:] == 1).all())
-        return bool((numbers % 1 == 0).all())
-
-    @staticmethod
-    def _odd_ones(numbers: list[str]) -> list[str]:
-        """Such as age, beside a long series of columns named pixel0, pixel1 and so on."""
-        series = [key for key in numbers if re.search(r"\d", key)]
-        odd = [key for key in numbers if not re.search(r"\d", key)]
-        return odd if len(series) >= max(_MANY_NUMBERS, 2 * len(odd)) else []
+def content_of(cell: object) -> bytes:
+    """The image file in a cell, alone or as Hugging Face stores it; empty if there is none."""
+    content = cell.get("bytes") if isinstance(cell, dict) else cell
+    return content if isinstance(content, bytes) and len(content) > 64 else b""

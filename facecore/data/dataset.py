@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -16,14 +16,37 @@ from facecore.data.messages import by, reading
 from facecore.data.pixels import compact
 from facecore.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "facesweep_dataset"
 UNUSED, TRAIN, TEST = 0, 1, 2
 _PER_SAMPLE = ("values", "y", "sources", "is_test", "groups")
 
 
+@dataclass(frozen=True)
+class Storage:
+    """How the source held its samples, so that probes in the same form can take the same road."""
+
+    shape: tuple[int, ...] = ()
+    """Upright (height, width), before any resizing."""
+    order: str = "rows"
+    """Or "columns": flat images ran column by column, or a stack was transposed."""
+    columns: tuple[str, ...] = ()
+    """The names of a table's columns that became the values."""
+    picks: tuple[int, ...] = ()
+    """Where not all of a row's `width` numbers became values in turn, those that did."""
+    width: int = 0
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Storage":
+        """The inverse of `asdict`."""
+        values: dict[str, Any] = {key: tuple(item) if isinstance(item, list) else item for key, item in fields.items()}
+        return cls(**values)
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """Samples with their labels, and any split that came with them. `load_dataset` makes one."""
+
     values: Array
     """(n, d), in a compact dtype. Images are upright, and flattened row by row."""
     y: Array
@@ -43,6 +66,9 @@ class Dataset:
     """(seeds, n) published splits: each image is UNUSED, TRAIN or TEST in each."""
     groups: Array | None = None
     """(n,) text by which results are broken down, such as the lighting. No part of the fingerprint."""
+    storage: Storage = Storage()
+    duplicates: str | None = None
+    """The rule by which copies were dropped. It holds if the data set is loaded again."""
 
     def __repr__(self) -> str:
         form = by(self.image_shape) if self.image_shape else f"{self.values.shape[1]} values"
@@ -104,7 +130,8 @@ class Dataset:
             with file.open("wb") as stream:  # Given a path, NumPy would append ".npz" to it.
                 self.save(stream)
             return
-        header = {key: getattr(self, key) for key in ("name", "image_shape", "notes", "warnings")}
+        header = {key: getattr(self, key) for key in ("name", "image_shape", "notes", "warnings", "duplicates")}
+        header["storage"] = asdict(self.storage)
         arrays = {key: getattr(self, key) for key in (*_PER_SAMPLE, "splits")}
         arrays[HEADER] = json.dumps({"version": FORMAT_VERSION, **header}, default=int)
         np.savez(file, **{key: array for key, array in arrays.items() if array is not None})
@@ -117,9 +144,9 @@ class Dataset:
             np.load(stream, allow_pickle=False) as saved,
         ):
             header = json.loads(saved[HEADER].item())
-            if header["version"] != FORMAT_VERSION:
+            if header["version"] > FORMAT_VERSION:
                 raise InputError(
-                    f"{path} has format version {header['version']}, and this facesweep reads version "
+                    f"{path} has format version {header['version']}, and this facesweep reads up to "
                     f"{FORMAT_VERSION}. Upgrade facesweep."
                 )
             return cls(
@@ -128,4 +155,6 @@ class Dataset:
                 name=header["name"],
                 notes=tuple(header["notes"]),
                 warnings=tuple(header["warnings"]),
+                storage=Storage.from_json(header.get("storage", {})),
+                duplicates=header.get("duplicates"),
             )

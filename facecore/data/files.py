@@ -15,7 +15,8 @@ from facecore.data.limits import require_memory
 from facecore.data.messages import reading
 from facecore.errors import InputError
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".lst", ".parquet", ".pq")
+TEXT_TABLES = (".csv", ".tsv", ".txt", ".lst")
+TABLE_SUFFIXES = (*TEXT_TABLES, ".parquet", ".pq")
 _UNPACK = "Unpack it, and give the folder."
 _ENOUGH_TO_PROJECT = 256 << 20
 
@@ -29,6 +30,21 @@ class File(NamedTuple):
 
 def expanded(path: os.PathLike[str] | str) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+
+
+def read_text(file: Path | File) -> str:
+    """UTF-8, or what Windows saves as "Unicode" or "ANSI"."""
+    from charset_normalizer import from_bytes
+
+    content = file.read_bytes() if isinstance(file, Path) else file.read(-1)
+    if (text := from_bytes(content, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()) is None:
+        raise InputError(f'{file.name} is in an unknown encoding. Save it as UTF-8, or as "CSV UTF-8".')
+    return str(text)
+
+
+def in_memory(content: bytes, name: str) -> File:
+    """A file whose content is at hand."""
+    return File(_portable(name), lambda size: content if size < 0 else content[:size])
 
 
 def on_disk(path: Path | str, name: str) -> File:
@@ -108,12 +124,4 @@ def _tarred(path: Path) -> list[File]:
         archive.fileobj.seek(archive.offset)
         if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
             raise EOFError("it is cut short")  # tarfile takes a cut between two files for the end.
-        return [
-            File(_portable(member.name), partial(_head, stream.read()))
-            for member in archive
-            if (stream := archive.extractfile(member))
-        ]
-
-
-def _head(content: bytes, size: int) -> bytes:
-    return content if size < 0 else content[:size]
+        return [in_memory(stream.read(), member.name) for member in archive if (stream := archive.extractfile(member))]

@@ -29,7 +29,7 @@ def clean_labels(labels: Array, sources: Array, name: str) -> Array:
     """int64 where every label is a plain whole number ("007" is not), else text."""
     if labels.dtype.kind in "biu":
         return labels.astype(np.int64)
-    texts = [_text(label) for label in labels.tolist()]
+    texts = as_text(labels).tolist()
     numbers = {text: int(match[1]) for text in set(texts) if (match := _WHOLE_NUMBER.fullmatch(text))}
     words = set(texts) - numbers.keys()
     # Among names, "NA" is a name; among numbers, it is a gap.
@@ -42,7 +42,14 @@ def clean_labels(labels: Array, sources: Array, name: str) -> Array:
     return np.array(texts, dtype=str)
 
 
+def as_text(values: Array) -> Array:
+    """Each value as it would be written: 3.0 is "3", True is "1", and a missing one is empty."""
+    return np.array([_text(value) for value in values.tolist()], dtype=str)
+
+
 def _text(label: object) -> str:
+    if isinstance(label, bool):
+        return str(int(label))
     if isinstance(label, float | np.floating):
         return str(int(label)) if label.is_integer() else str(label) if np.isfinite(label) else ""
     if isinstance(label, bytes):

@@ -67,7 +67,7 @@ def laid_out(data: Dataset, shape: Shape | None, order: str | None, usual_order:
         values = values.reshape(n, shape[1], shape[0]).transpose(0, 2, 1).reshape(n, d)
     stored = "row by row" if order == "rows" else "column by column"
     note = f"Images of {by(shape)}, stored {stored} (data.shape and data.order override this)."
-    return replace(data, values=values, image_shape=shape).noting(note)
+    return replace(data, values=values, image_shape=shape, storage=replace(data.storage, order=order)).noting(note)
 
 
 def _sample(values: Array) -> Array:

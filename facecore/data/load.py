@@ -3,26 +3,33 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from facecore.data.array_files import VARIABLE_SUFFIXES, Variables, read_npy, read_variables
 from facecore.data.checks import checked
 from facecore.data.dataset import HEADER, Dataset
 from facecore.data.files import TABLE_SUFFIXES, expanded, is_archive
 from facecore.data.folders import read_folder
+from facecore.data.labels import clean_labels
 from facecore.data.layout import laid_out
 from facecore.data.limits import SMALLER, require_memory
-from facecore.data.matlab import read_matlab
-from facecore.data.messages import by, counted
+from facecore.data.messages import by, counted, some
 from facecore.data.named import NAMED
-from facecore.data.numpy_files import read_npy, read_npz
+from facecore.data.naming import by_pattern
 from facecore.data.options import Options, Progress, Shape
 from facecore.data.pixels import compact, resized
-from facecore.data.samples import from_arrays, joined
+from facecore.data.published import read_splits
+from facecore.data.questions import Question, load_or_ask
+from facecore.data.samples import as_samples, from_arrays, joined, miscounted, stated_labels, without_giveaways
+from facecore.data.sides import sides_of_files, with_sides
 from facecore.data.variables import from_variables
 from facecore.errors import InputError
+
+_FOR_FILES = ("x", "y", "test_x", "test_y", "test_where", "label_pattern", "exclude")
 
 
 def load_dataset(
@@ -35,9 +42,18 @@ def load_dataset(
     order: str | None = None,
     size: Shape | None = None,
     label_pattern: str | None = None,
+    per_person: int | str | None = None,
+    group: str | None = None,
     exclude: Iterable[str] = (),
     min_images: int | None = None,
+    duplicates: str | None = None,
     test_path: Path | str | None = None,
+    test_x: str | None = None,
+    test_y: str | None = None,
+    test_where: str | None = None,
+    train_pattern: str | None = None,
+    test_pattern: str | None = None,
+    splits: Path | str | None = None,
     progress: Progress | None = None,
 ) -> Dataset:
     """Read and check a data set. Bad or ambiguous input raises `InputError`.
@@ -45,33 +61,51 @@ def load_dataset(
     Args:
         source: None for the bundled faces; a path; "digits", "olivetti" or "lfw"; an array; a data frame;
             or a `Dataset`.
-        labels: one for each sample, where the source has none of its own.
+        labels: one for each sample, for an array, a data frame or a `Dataset`.
         x, y: the variables or columns that hold the samples and the labels.
         shape: (height, width) of images that are stored as flat vectors.
         order: whether their pixels are stored by "rows" or by "columns".
         size: (height, width) to resize every image to.
         label_pattern: a regular expression whose first group finds the person in a file's name.
+        per_person: for images in order without labels, how many each person has, or the variable of those counts.
+        group: a column, a variable or a regular expression with one group, for `Dataset.groups`.
         exclude: globs of the files to leave out.
         min_images: drop the people who have fewer images.
+        duplicates: the copies to drop: "near" (the default), "identical" or "none".
         test_path: a second source, to be the test set.
+        test_x, test_y: the variables that hold the test set.
+        test_where: "NAME=VALUE", the column or variable that marks the test set; or "none", to use no given split.
+        train_pattern, test_pattern: regular expressions that split the files by name.
+        splits: a folder or a glob of index files.
         progress: called with (done, total) as image files are decoded.
     """
-    globs = (exclude,) if isinstance(exclude, str) else tuple(exclude)
-    options = Options(x, y, shape, order, size, label_pattern, globs, min_images, progress)
+    options = Options(**{key: value for key, value in locals().items() if key not in ("source", "labels")})
     try:
-        data = _read(source, labels, options)
-        if test_path is None:
-            data = _finished(data, source, options)
-        else:
-            test = _read(test_path, None, options)
-            if data.image_shape or test.image_shape:
-                data = joined(_finished(data, source, options), _finished(test, test_path, options))
-            else:  # Flat vectors are laid out together, so that both sides come out the same way up.
-                data = _finished(joined(data, test), source, options)
-        return checked(replace(data, values=compact(data.values)), min_images)
+        return load_or_ask(partial(_load, source, labels), options)
     except MemoryError:
         what = source if isinstance(source, str | os.PathLike) else "The data"
         raise InputError(f"{what} does not fit in memory. {SMALLER}") from None
+
+
+def _load(source: Any, labels: Any, options: Options) -> Dataset:
+    data = _read(source, labels, options)
+    if options.test_path is None:
+        data = _finished(data, source, options)
+    else:
+        test = _read(options.test_path, None, options)
+        if data.image_shape or test.image_shape:
+            data = joined(_finished(data, source, options), _finished(test, options.test_path, options))
+        else:  # Flat vectors are laid out together, so that both sides come out the same way up.
+            data = _finished(joined(data, test), source, options)
+    if options.test_where == "none":
+        data = replace(data, is_test=data.is_test if options.test_path or options.test_x else None)
+    if data.is_test is None and (options.train_pattern or options.test_pattern):
+        data = with_sides(data, *sides_of_files(data.sources.tolist(), options) or ())
+    if options.splits:
+        data = read_splits(data, options.splits)
+    if options.group and (data.groups is None or isinstance(source, Dataset)):
+        data = _grouped(data, options.group)
+    return checked(replace(data, values=compact(data.values)), options)
 
 
 def _read(source: Any, labels: Any, options: Options) -> Dataset:
@@ -80,15 +114,18 @@ def _read(source: Any, labels: Any, options: Options) -> Dataset:
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         from facecore.data.tables import from_frame
 
-        _refuse(options, "a data frame", "label_pattern")
         frame = source.reset_index(drop=source.index.names == [None]).rename_axis("row")
         return from_frame(frame, labels, "data frame", Path(), options)
-    _refuse(options, "an array", "x", "y", "label_pattern", "exclude")
+    options.refuse("an array", *_FOR_FILES)
+    if isinstance(source, Dataset) or labels is not None:
+        options.refuse("data that has labels", "per_person")
     if isinstance(source, Dataset):
-        return source
-    if labels is None:
-        raise InputError("An array of samples needs labels: load_dataset(samples, labels).")
-    return from_arrays(source, labels, "array")
+        return source if labels is None else _relabelled(source, stated_labels(labels, source.name))
+    if labels is not None:
+        return from_arrays(source, labels, "array")
+    if options.per_person is None:
+        raise InputError("An array of samples needs labels: load_dataset(samples, labels), or per_person.")
+    return from_variables({"samples": as_samples(source, "array")}, "array", options)
 
 
 def _read_path(path: Path, bundled: bool, labels: Any, options: Options) -> Dataset:
@@ -96,37 +133,66 @@ def _read_path(path: Path, bundled: bool, labels: Any, options: Options) -> Data
     if labels is not None and suffix != ".npy":
         raise InputError(f"{path} has its own labels. Choose among them with data.y or data.label_pattern.")
     if bundled or (str(path) in NAMED and not path.exists()):
-        _refuse(options, f'"{path}"', "x", "y", "label_pattern", "exclude")
+        options.refuse(f'"{path}"', *_FOR_FILES, "per_person")
         return NAMED[str(path)]()
     if not os.path.exists(path):  # noqa: PTH110 (does not raise on a name that is too long)
         raise InputError(f"{path} does not exist. Give a file, a folder, or one of {', '.join(NAMED)}.")
-    if path.is_file() and suffix in (".mat", ".npz", ".npy"):
-        _refuse(options, name, "label_pattern", "exclude")
+    if path.is_file() and suffix in (*VARIABLE_SUFFIXES, ".npy"):
+        options.refuse(name, "label_pattern", "exclude", "train_pattern", "test_pattern")
         if suffix == ".npy":
-            if labels is None and options.y is None:
-                raise InputError(f"{path} holds one array. Set data.y to the .npy file of labels beside it.")
-            labels = read_npy(path.parent / str(options.y)) if labels is None else labels
-            return from_variables({"X": read_npy(path), "y": np.asarray(labels)}, name, replace(options, y="y"))
-        variables = read_matlab(path) if suffix == ".mat" else read_npz(path)
-        return Dataset.open(path) if HEADER in variables else from_variables(variables, name, options)
+            return _read_npy(path, name, labels, options)
+        variables = options.once(path, lambda: read_variables(path))
+        if HEADER in variables:
+            options.refuse(f"{name}, a saved data set", *_FOR_FILES, "per_person")
+            return Dataset.open(path)
+        return from_variables(variables, name, options)
     if path.is_file() and suffix in TABLE_SUFFIXES:
         from facecore.data.table_files import read_table  # These two import pandas.
         from facecore.data.tables import from_frame
 
-        _refuse(options, name, "label_pattern")
-        return from_frame(read_table(path, options.y), None, name, path.parent, options)
+        frame = options.once((path, options.y), lambda: read_table(path, options.y))
+        return from_frame(frame, None, name, path.parent, options)
+    if path.is_dir() and (arrays := sorted(path.glob("*.npy"))) and 2 * len(arrays) > len(os.listdir(path)):  # noqa: PTH208
+        return from_variables(options.once(path, lambda: {file.stem: read_npy(file) for file in arrays}), name, options)
     if path.is_dir() or is_archive(path):
         return read_folder(path, name, options)
     raise InputError(
         f"{path} is not a form that facesweep reads. Give a folder, zip or tar of images, "
-        "or a .mat, .npz, .npy, .csv or .parquet file."
+        "or a .mat, .npz, .npy, .h5, .csv or .parquet file."
     )
 
 
-def _refuse(options: Options, what: str, *keys: str) -> None:
-    for key in keys:
-        if getattr(options, key):
-            raise InputError(f"data.{key} does not apply to {what}. Leave it out.")
+def _read_npy(path: Path, name: str, labels: Any, options: Options) -> Dataset:
+    """`data.y` names the file of labels beside it."""
+    variables: Variables = {"X": options.once(path, lambda: read_npy(path))}
+    if labels is not None or (options.y or "X.").partition(".")[0] != "X" or str(options.y).endswith(".npy"):
+        variables["y"] = read_npy(path.parent / str(options.y)) if labels is None else np.asarray(labels)
+        return from_variables(variables, name, replace(options, y="y"))
+    beside = [file.name for file in sorted(path.parent.glob("*.npy")) if file.stat().st_size < path.stat().st_size / 4]
+    if beside and not options.per_person and not options.y:
+        otherwise = "Set data.y to the .npy file of labels beside it, or set data.per_person."
+        raise Question(f"{path} holds one array.", [{"y": file} for file in beside], otherwise)
+    return from_variables(variables, name, options)
+
+
+def _relabelled(data: Dataset, labels: Any) -> Dataset:
+    if len(labels) != len(data.y):
+        raise miscounted(data.name, len(labels), f"a data set of {len(data.y):,}")
+    notes = tuple(note for note in data.notes if not note.startswith("People from"))
+    return replace(data, y=clean_labels(labels, data.sources, data.name), notes=notes)
+
+
+def _grouped(data: Dataset, pattern: str) -> Dataset:
+    if "(" not in pattern and data.groups is not None:
+        return data
+    groups = by_pattern([source.removeprefix("test: ") for source in data.sources], pattern, "group")
+    if "(" not in pattern or not all(groups):
+        raise InputError(
+            f"{data.name}: data.group '{pattern}' is no column or variable, and as a pattern it finds no group in "
+            f"{some(data.sources[(groups == '') | ('(' not in pattern)], 3)}. Give a regular expression with one "
+            "group in brackets that matches every file."
+        )
+    return replace(data, groups=groups)
 
 
 def _finished(data: Dataset, source: Any, options: Options) -> Dataset:
@@ -134,17 +200,23 @@ def _finished(data: Dataset, source: Any, options: Options) -> Dataset:
     if data.image_shape is None:
         if not isinstance(source, Dataset) or options.shape:
             from_matlab = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".mat"
+            fits = options.shape and options.shape[0] * options.shape[1] == data.values.shape[1]
+            data = data if fits else without_giveaways(data)
             data = laid_out(data, options.shape, options.order, "columns" if from_matlab else "rows")
     else:
         if options.order == "columns":
             transposed = data.images.transpose(0, 2, 1).reshape(len(data.y), -1)
             data = replace(data, values=transposed, image_shape=data.image_shape[::-1])
+            data = replace(data, storage=replace(data.storage, order="columns"))
         if options.shape not in (None, data.image_shape):
             raise InputError(
                 f"{data.name}: the images are {by(data.images.shape[1:])}, which is not data.shape. "
                 'data.size resizes them, and data.order = "columns" transposes them.'
             )
-    size = options.size
+    data, size = (
+        replace(data, storage=replace(data.storage, shape=data.storage.shape or data.image_shape or ())),
+        options.size,
+    )
     if size is None or size == data.image_shape:
         return data
     images, count = data.images, len(data.y)

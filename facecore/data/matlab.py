@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from facecore.arrays import Array
+from facecore.data.layout import line_length
 from facecore.data.limits import FEWER, require_memory
 from facecore.data.messages import reading
-from facecore.data.variables import Variables
 
 _HEADER_BYTES = 128
 _COMPRESSED = 15
 
 
-def read_matlab(path: Path) -> Variables:
+def read_matlab(path: Path) -> dict[str, Array | str]:
+    """A struct's fields are named as in MATLAB: set.X."""
     from pymatreader import read_mat
 
     with reading(path, "a MATLAB file"), warnings.catch_warnings():
@@ -32,8 +33,27 @@ def _flattened(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, Array
     for key, value in sorted(fields.items()):
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
+        elif stacks := _stacks(value):
+            yield prefix + key, np.concatenate(stacks)
+            yield f"{prefix}{key}.counts", np.array([len(stack) for stack in stacks])
         else:
             yield prefix + key, _array(value)
+
+
+def _stacks(value: Any) -> list[Array]:
+    """The cells with their samples first, if each cell holds several images: those of one person."""
+    cells = list(map(_array, value)) if isinstance(value, list) or getattr(value, "dtype", None) == np.object_ else []
+    arrays = [cell for cell in cells if isinstance(cell, np.ndarray) and cell.dtype.kind in "iuf"]
+    if len(arrays) < max(2, len(cells)) or (axes := max(array.ndim for array in arrays)) not in (2, 3):
+        return []
+    shapes = {array.shape for array in arrays}
+    if len(shapes) == 1 and (axes == 2 or arrays[0].shape[-1] in (3, 4)):  # One image in each.
+        return []
+    for axis in (0, -1) if isinstance(value[0], list) else (-1, 0):
+        stacks = [np.moveaxis(array, axis, 0) if array.ndim == axes else array[None] for array in arrays]
+        if len({stack.shape[1:] for stack in stacks}) == 1 and line_length(stacks[0].reshape(len(stacks[0]), -1)):
+            return stacks
+    return []
 
 
 def _array(value: Any) -> Array | str:

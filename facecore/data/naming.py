@@ -1,93 +1,125 @@
-"""Tell whose face each image file shows, from its folder or its name."""
+"""The ways in which image files' folders and names could give the people."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from facecore.arrays import Array
 from facecore.data.decoding import IMAGE_SUFFIX
-from facecore.data.messages import some
-from facecore.errors import InputError
+from facecore.data.readings import Reading, could_be_people
+from facecore.data.sides import search, side, without_side
 
 Parts = tuple[str, ...]
 
 _NUMBERED = re.compile(r"(.+?)(?:[-_. ]+\d+|\s*\(\d+\))")  # alice_03, alice (3)
 _CODE = re.compile(r"[^\W\d_]+\d+")  # subject01, yaleB01
-_BY_PATTERN = "Set data.label_pattern to a regular expression whose first group is the person"
+_PERSON = re.compile(r"(?<![a-z])(s|subj(ect)?|person|id|user)[-_ ]?\d", re.IGNORECASE)
+_CONDITION = re.compile(
+    r"(im(g|age)?|shot|frame|pic|photo|sample|pose|view|cam(era)?|light|illum|expr|session|day|(sub)?set)[-_ ]?\d+",
+    re.IGNORECASE,
+)
+# Each is offered as data.label_pattern, so the plainer of two that agree comes first.
+_IN_FOLDERS = ("([^/]+)/[^/]+$", "([^/]+)/[^/]+/[^/]+$", "^([^/]+)/", "^[^/]+/([^/]+)/", "([^/]+/[^/]+)/[^/]+$")
+_FIELD, _GAP = "[^-_. ]+", "[-_. ]+"
+_IN_NAMES = (
+    *(f"^{(_FIELD + _GAP) * before}({_FIELD})" for before in range(2)),
+    *(f"^(?:{_FIELD}{_GAP}){{{before}}}({_FIELD})" for before in range(2, 5)),
+    f"^({_FIELD}{_GAP}{_FIELD})",
+    r"^(.+)[-_ ]",
+    r"^[^-_ ]+[-_ ]+([^.]+)",
+    r"([^-_. ]+)\.[^.]+$",
+    r"^(.+?)[-_. (]*\d+\)?\.[^.]+$",
+    r"^(\D*\d+)",
+    r"^(\D+)",
+    r"\d+[-_ ]*([A-Za-z]+)",
+    *(rf"^(?:\D*\d+\D){{{before}}}\D*(\d+)" for before in range(1, 4)),
+)
 
 
-def people_by_pattern(paths: Sequence[str], pattern: str, name: str) -> dict[str, str]:
-    try:
-        compiled = re.compile(pattern)
-    except re.error as error:
-        raise InputError(f"data.label_pattern '{pattern}' is not a regular expression: {error}.") from None
+def by_pattern(paths: Sequence[str], pattern: str, option: str = "label_pattern") -> Array:
+    """The text of the pattern's group in each path: the one called person, or else the first. Empty without a match."""
+    matches = search(paths, pattern, option)
+    compiled = re.compile(pattern)
     group = compiled.groupindex.get("person", min(compiled.groups, 1))
-    matches = {path: compiled.search(path if "/" in pattern else path.rpartition("/")[2]) for path in paths}
-    people = {path: match[group] for path, match in matches.items() if match and match[group]}
-    if missed := [path for path in paths if path not in people]:
-        raise InputError(
-            f"{name}: data.label_pattern '{pattern}' finds no person in {some(missed)}. "
-            "Widen the pattern, or leave those files out with data.exclude."
-        )
-    return people
+    return np.array([(match and match[group]) or "" for match in matches], dtype=str)
 
 
-def people_by_layout(paths: Mapping[str, Parts], name: str) -> tuple[dict[str, str], str]:
-    """Each path's person, and where it was found. Stray images, outside the layout, are left out."""
-    folder = name
+def every_reading(paths: Sequence[str]) -> Iterator[Reading]:
+    """The folders, and the parts of the names, that every file has."""
+    for pattern in (*_IN_FOLDERS, *_IN_NAMES):
+        texts = [path if "/" in pattern else path.rpartition("/")[2] for path in paths]
+        if all(map(re.compile(pattern).search, texts)):
+            labels = by_pattern(paths, pattern)
+            if not all(IMAGE_SUFFIX.search(f".{label}") for label in set(labels)):
+                origin = "the folder names" if "/" in pattern else "the file names"
+                yield Reading(labels, origin, {"label_pattern": pattern})
+
+
+def leading_digits(paths: Sequence[str]) -> Iterator[Reading]:
+    """For names such as 0103.png. A running number looks the same, so these are never taken unasked."""
+    if len(lengths := {len(re.split(r"\D", path.rpartition("/")[2])[0]) for path in paths}) == 1:
+        for pattern in (rf"^(\d{{{digits}}})" for digits in range(1, lengths.pop())):
+            if could_be_people(labels := by_pattern(paths, pattern)):
+                yield Reading(labels, "the file names", {"label_pattern": pattern})
+
+
+def layout(paths: Sequence[str], has_sides: bool) -> dict[str, Parts]:
+    """Each path below the folders that all share, and without train/ or test/. Strays from the layout are left out."""
+    parts = {path: tuple(path.split("/")) for path in paths}
+    if has_sides:
+        folders = Counter(folder for names in parts.values() for folder in set(names[:-1]) if side(folder))
+        sides = {folder for folder, count in folders.items() if count > len(paths) / 50 or len(folders) <= 3}
+        parts = {path: (*(n for n in names[:-1] if n not in sides), names[-1]) for path, names in parts.items()}
     while True:
-        nested = {path: parts for path, parts in paths.items() if len(parts) > 1}
-        tops = {parts[0] for parts in nested.values()}
-        if 2 * len(nested) < len(paths):
-            loose = {path: parts[0] for path, parts in paths.items() if len(parts) == 1}
-            people = _people_in_names([IMAGE_SUFFIX.sub("", file) for file in loose.values()], name)
-            if people is None:
-                return dict.fromkeys(loose, folder), "the folder's name"
-            return dict(zip(loose, people, strict=True)), "the file names"
-        if len(tops) > 1:
-            _require_one_level(nested, name)
-            return {path: parts[0] for path, parts in nested.items()}, "the folder names"
-        folder = tops.pop()
-        paths = {path: parts[1:] for path, parts in nested.items()}
+        nested = {path: names for path, names in parts.items() if len(names) > 1}
+        if 2 * len(nested) < len(parts):
+            return {path: names for path, names in parts.items() if len(names) == 1}
+        if len({names[0] for names in nested.values()}) > 1:
+            return nested
+        parts = {path: names[1:] for path, names in nested.items()}
 
 
-def _require_one_level(paths: Mapping[str, Parts], name: str) -> None:
-    """alice/day1/ and women/alice/ look the same."""
-    inner = Counter(top for top, _ in {parts[:2] for parts in paths.values() if len(parts) > 2})
+def usual_reading(parts: Sequence[Parts], sides_in_names: bool) -> tuple[Reading | None, bool]:
+    """A folder for each person, or the person first in the name; and whether custom leaves no doubt of it."""
+    stems = [IMAGE_SUFFIX.sub("", names[-1]) for names in parts]
+    in_names, customary = _in_names([without_side(stem) for stem in stems] if sides_in_names else stems)
+    if len(parts[0]) == 1:
+        return in_names, customary
+    folders = [names[0] for names in parts]
+    inner = Counter(top for top, _ in {names[:2] for names in parts if len(names) > 2})
     depth = Counter[str]()  # Images in subfolders, less those that lie in the folder itself.
-    for parts in paths.values():
-        depth[parts[0]] += 1 if len(parts) > 2 else -1
-    if divided := [top for top, count in inner.items() if count > 1 and depth[top] > 0]:
-        example = min(path for path, parts in paths.items() if parts[0] in divided)
-        raise InputError(
-            f"{name}: in {example}, more than one folder could be the person. {_BY_PATTERN}: "
-            "'([^/]+)/[^/]+$' for the image's own folder, or '([^/]+)/[^/]+/[^/]+$' for the one above it."
-        )
+    for names in parts:
+        depth[names[0]] += 1 if len(names) > 2 else -1
+    # alice/day1/ and women/alice/ look the same.
+    if any(count > 1 and depth[top] > 0 for top, count in inner.items()) or all(map(_CONDITION.fullmatch, folders)):
+        return None, False
+    rivalled = in_names and could_be_people(in_names.labels) and len(set(in_names.labels)) > len(set(folders))
+    return Reading(np.array(folders), "the folder names", {}), not rivalled
 
 
-def _people_in_names(stems: list[str], name: str) -> list[str] | None:
-    """None if the names are only numbers."""
-    if all(stem.isdigit() for stem in stems):
-        return None
+def _in_names(stems: list[str]) -> tuple[Reading | None, bool]:
     words = [re.split(r"[-_. ]+", stem) for stem in stems]
     firsts = [parts[0] for parts in words]
     numbered = [_NUMBERED.fullmatch(stem) for stem in stems]
+    coded, people, customary = all(map(_CODE.fullmatch, firsts)), None, True
     if 2 * sum(map(bool, numbered)) >= len(stems):
         people = [match[1] if match else stem for match, stem in zip(numbered, stems, strict=True)]
         # Some people share a first name; if all do, the names are more like alice_left_1 and alice_right_1.
-        namesakes = Counter(first for first, _ in set(zip(firsts, people, strict=True)))
-        if len(namesakes) == 1 or (min(namesakes.values()) == 1 and not any(map(_CODE.fullmatch, firsts))):
-            return people
-        if max(namesakes.values()) == 1:
-            return people
-    elif all(map(_CODE.fullmatch, firsts)) and any(len(parts) > 1 for parts in words):
-        return firsts
+        namesakes = Counter(first for first, _ in set(zip(firsts, people, strict=True))).values()
+        if len(namesakes) > 1 and max(namesakes) > 1 and (min(namesakes) > 1 or any(map(_CODE.fullmatch, firsts))):
+            people = None
+    elif coded and any(len(parts) > 1 for parts in words):
+        people = firsts
     elif all(len(parts) == 1 for parts in words):  # alice3
-        return [stem.rstrip("0123456789") or stem for stem in stems]
-    elif not any(first.isdigit() for first in firsts):  # alice_happy; in 01_alice, either part could be it.
-        people = [re.sub(r"[-_. ]+[^-_. ]*$", "", stem) for stem in stems]
-        if len(set(people)) == len(set(firsts)) or all(stem.count(".") == 1 for stem in stems):
-            return people
-    raise InputError(
-        f"{name}: it is not clear which part of the file names is the person: {some(sorted(stems), 4)}. "
-        f"{_BY_PATTERN}, such as '^([^_]+)_' for all before the first underscore."
-    )
+        people = [stem.rstrip("0123456789") or stem for stem in stems]
+    elif not any(first.isdigit() for first in firsts):  # alice_happy
+        people, customary = [re.sub(r"[-_. ]+[^-_. ]*$", "", stem) for stem in stems], False
+        if len(set(people)) != len(set(firsts)) and not all(stem.count(".") == 1 for stem in stems):
+            people = None
+    if people is None or all(map(str.isdigit, stems)) or all(map(_CONDITION.fullmatch, people)):
+        return None, False
+    if all(map(_PERSON.search, stems)) and not all(map(_PERSON.search, people)):  # happy_subject01
+        return None, False
+    return Reading(np.array(people), "the file names", {}), customary and not any(c.isdigit() for c in people)

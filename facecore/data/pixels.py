@@ -40,12 +40,24 @@ def grey(images: Array) -> Array:
     return np.stack([image[..., :3] @ np.array([0.299, 0.587, 0.114], np.float32) for image in images])
 
 
-def white(peak: float) -> int:
-    """The top of the intensity range (0 to 1, 8-bit or 16-bit) that has this brightest value."""
-    return 1 if peak <= 2 else 255 if peak < 512 else 65535  # Filters overshoot a little.
+def thumbnails(images: Array, side: int, rows: Array | None = None) -> Array:
+    """(n, side, side) float32 versions of the images, or of those in `rows`."""
+    step = max(1, min(images.shape[1:]) // (5 * side))  # Large images have detail to spare.
+    images, rows = images[:, ::step, ::step], np.arange(len(images)) if rows is None else rows
+    left, right = (resized(np.eye(length, dtype=np.float32), (side, length)) for length in images.shape[1:])
+    blocks = np.array_split(rows, len(rows) // 256 + 1)
+    return np.concatenate([left @ images[block].astype(np.float32) @ right.T for block in blocks])
 
 
-def rescaled(images: Array, like_peak: float) -> Array:
-    """The images in the intensity range of data whose brightest value is `like_peak`."""
-    peak = 255 if images.dtype == np.uint8 else white(float(images.max()))
-    return images if peak == white(like_peak) else images.astype(np.float64) * white(like_peak) / peak
+def standardised(samples: Array) -> Array:
+    """Each sample as a centred row of length 1, so that products of rows are correlations."""
+    rows = samples.reshape(len(samples), -1)
+    rows = rows - rows.mean(axis=1, keepdims=True)
+    result: Array = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
+    return result
+
+
+def edges(images: Array, rows: Array | None = None) -> Array:
+    """Standardised rows of the signs of the images' slopes, which depend little on the light."""
+    small = thumbnails(images, 24, rows)
+    return standardised(np.hstack([np.sign(np.diff(small, axis=axis)).reshape(len(small), -1) for axis in (1, 2)]))

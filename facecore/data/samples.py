@@ -1,4 +1,4 @@
-"""Make a data set of one array of samples and one of labels."""
+"""Make a data set of an array of samples, and one of two data sets."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,42 +7,61 @@ import numpy as np
 
 from facecore.arrays import Array
 from facecore.data.dataset import Dataset
+from facecore.data.intensity import Intensity
 from facecore.data.labels import clean_labels
 from facecore.data.layout import line_length
 from facecore.data.limits import FEWER, require_memory
-from facecore.data.messages import by, reading
-from facecore.data.pixels import compact, grey, rescaled, white
+from facecore.data.messages import by, counted, reading, some
+from facecore.data.pixels import compact, grey
 from facecore.errors import InputError
 
 
-def from_arrays(samples: Any, labels: Any, name: str, axis: int | None = None, key: str = "") -> Dataset:
-    """`axis` (0 or -1) runs over the samples; `key` is the variable's name, where they come from a file."""
+def as_samples(samples: Any, name: str) -> Array:
+    """A matrix or a stack of real numbers."""
     with reading(name, "an array of samples", "Give numbers, and as many for each sample as for the next."):
-        samples = np.asarray(samples.toarray() if hasattr(samples, "toarray") else samples)
-        if samples.dtype.kind not in "biufc":
-            samples = samples.astype(np.float64)
-        labels = label_vector(np.asarray(labels))
-    if samples.dtype.kind == "c" or samples.ndim < 2 or not samples.size:
+        array = np.asarray(samples.toarray() if hasattr(samples, "toarray") else samples)
+        array = array if array.dtype.kind in "biufc" else array.astype(np.float64)
+    if array.dtype.kind == "c" or array.ndim < 2 or not array.size:
         raise InputError(
-            f"{name}: the samples are {by(samples.shape)} {samples.dtype} values. "
+            f"{name}: the samples are {by(array.shape)} {array.dtype} values. "
             "Give a matrix or a stack of images, in real numbers."
         )
-    if labels.ndim != 1:
-        raise InputError(f"{name}: the labels have the shape {labels.shape}. Give one label for each image.")
+    return array
+
+
+def unlabelled(samples: Array, name: str) -> Dataset:
+    """The samples along the first axis, with labels still to be filled in."""
     require_memory(2 * samples.nbytes, f"{name}: preparing {by(samples.shape)} values", FEWER)
-    axes = [end for end in ((0, -1) if axis is None else (axis,)) if samples.shape[end] == len(labels)]
-    if not axes:
-        raise InputError(
-            f"{name}: there are {len(labels):,} labels, which is not the number of samples in "
-            f"{key or 'an array'} of {by(samples.shape)}. Give one label for each image."
-        )
-    axis = axes[0] if len(axes) == 1 or not key else _axis_of_images(samples, name, key)
-    samples = _grey_samples(np.moveaxis(samples, axis, 0), name)
-    sources = np.array([f"image {number}" for number in range(1, len(labels) + 1)])
+    samples, count = grey_samples(samples, name), len(samples)
     shape = (samples.shape[1], samples.shape[2]) if samples.ndim == 3 else None
-    values = compact(samples).reshape(len(labels), -1)
-    note = f"The {'first' if axis == 0 else 'last'} axis runs over the samples."
-    return Dataset(values, clean_labels(labels, sources, name), shape, sources, name, notes=(note,))
+    sources = np.array([f"image {number}" for number in range(1, count + 1)])
+    return Dataset(compact(samples).reshape(count, -1), np.zeros(count, np.int64), shape, sources, name)
+
+
+def from_arrays(samples: Any, labels: Any, name: str) -> Dataset:
+    """The samples lie along the first axis, or else the last, whichever is as long as the labels."""
+    samples, labels = as_samples(samples, name), stated_labels(labels, name)
+    if len(labels) not in (samples.shape[0], samples.shape[-1]):
+        raise miscounted(name, len(labels), f"an array of {by(samples.shape)}")
+    data = unlabelled(samples if len(samples) == len(labels) else np.moveaxis(samples, -1, 0), name)
+    return replace(data, y=clean_labels(labels, data.sources, name))
+
+
+def stated_labels(labels: Any, name: str) -> Array:
+    """A vector, of whatever a caller gave as labels."""
+    with reading(name, "labels", "Give one label for each image."):
+        vector = label_vector(np.asarray(labels))
+    if vector.ndim != 1:
+        raise InputError(f"{name}: the labels have the shape {vector.shape}. Give one label for each image.")
+    return vector
+
+
+def miscounted(name: str, labels: int, samples: str) -> InputError:
+    """The error for labels that are too few or too many."""
+    return InputError(
+        f"{name}: there are {labels:,} labels, which is not the number of samples in {samples}. "
+        "Give one label for each image."
+    )
 
 
 def label_vector(labels: Array) -> Array:
@@ -55,46 +74,7 @@ def label_vector(labels: Array) -> Array:
     return labels
 
 
-def joined(train: Dataset, test: Dataset) -> Dataset:
-    """One data set, whose split is fixed."""
-    if train.is_test is not None or test.is_test is not None:
-        raise InputError(f"{train.name}: the data has a test set of its own. Leave out data.test_path.")
-    forms = [by(part.image_shape or part.values.shape[1:]) for part in (train, test)]
-    if forms[0] != forms[1]:
-        raise InputError(
-            f"{train.name}: training samples have {forms[0]} values, and test samples have {forms[1]}. "
-            "If both are images, data.size (--size) resizes them."
-        )
-    require_memory(2 * (train.values.nbytes + test.values.nbytes), f"{train.name} with its test set")
-    values, peak = test.values, float(train.values.max())
-    if train.image_shape and values.dtype != train.values.dtype:
-        values = compact(rescaled(values, peak))
-        test = test.noting(f"Read in the training images' range, 0 to {white(peak)}.")
-    sources = np.concatenate([train.sources, np.char.add("test: ", test.sources)])
-    labels = np.concatenate([train.y.astype(str), test.y.astype(str)])
-    return replace(
-        train,
-        values=np.concatenate([train.values, values]),
-        y=clean_labels(labels, sources, train.name),
-        sources=sources,
-        is_test=np.arange(len(labels)) >= len(train.y),
-        notes=(*train.notes, *(f"Test set: {note}" for note in test.notes)),
-        warnings=(*train.warnings, *(f"Test set: {warning}" for warning in test.warnings)),
-    )
-
-
-def _axis_of_images(samples: Array, name: str, key: str) -> int:
-    """Both ends of the array are as long as the labels: take the one that leaves images."""
-    axes = [end for end in (0, -1) if line_length(np.moveaxis(samples, end, 0).reshape(len(samples), -1))]
-    if len(axes) != 1:
-        raise InputError(
-            f"{name}: {key} is {by(samples.shape)}, so the samples could lie along its first or its last axis. "
-            f'Set data.x = "{key}" for the first (rows), or data.x = "{key}.T" for the last (columns).'
-        )
-    return axes[0]
-
-
-def _grey_samples(samples: Array, name: str) -> Array:
+def grey_samples(samples: Array, name: str) -> Array:
     """(n, d) vectors or (n, h, w) images."""
     samples = samples.reshape(len(samples), *([side for side in samples.shape[1:] if side > 1] or [1]))
     if samples.ndim <= 3:
@@ -103,3 +83,77 @@ def _grey_samples(samples: Array, name: str) -> Array:
         if samples.shape[channels] in (3, 4):
             return grey(compact(np.moveaxis(samples, channels, -1)))
     raise InputError(f"{name}: a sample is {by(samples.shape[1:])}. Give vectors, or grey or RGB images.")
+
+
+def joined(train: Dataset, test: Dataset) -> Dataset:
+    """One data set, whose split is fixed."""
+    if any(part.is_test is not None or part.splits is not None for part in (train, test)):
+        raise InputError(f"{train.name}: the data has a test set of its own. Leave out data.test_path.")
+    forms = [by(part.image_shape or part.values.shape[1:]) for part in (train, test)]
+    if forms[0] != forms[1]:
+        raise InputError(
+            f"{train.name}: training samples have {forms[0]} values, and test samples have {forms[1]}. "
+            "If both are images, data.size (--size) resizes them."
+        )
+    require_memory(2 * (train.values.nbytes + test.values.nbytes), f"{train.name} with its test set")
+    values, names = test.values, test.storage.columns
+    if names != train.storage.columns and sorted(names) == sorted(train.storage.columns):
+        values = values[:, np.argsort(names)[np.argsort(np.argsort(train.storage.columns))]]
+    finite = np.isfinite(values).all() and np.isfinite(train.values).all()
+    if finite and (train.image_shape or line_length(train.values)):
+        mapped = Intensity.of(train.values).apply(values, f"{train.name}, the test set")
+        test = test if mapped is values else test.noting("Brought to the training images' intensity range.")
+        values = compact(mapped)
+    sources = np.concatenate([train.sources, np.char.add("test: ", test.sources)])
+    labels = np.concatenate([train.y.astype(str), test.y.astype(str)])
+    return replace(
+        train,
+        values=np.concatenate([train.values, values]),
+        y=clean_labels(labels, sources, train.name),
+        sources=sources,
+        is_test=np.arange(len(labels)) >= len(train.y),
+        groups=None if train.groups is None or test.groups is None else np.concatenate([train.groups, test.groups]),
+        duplicates=None,
+        notes=(*train.notes, *(f"Test set: {note}" for note in test.notes)),
+        warnings=(*train.warnings, *(f"Test set: {warning}" for warning in test.warnings)),
+    )
+
+
+def picked(data: Dataset, picks: Array) -> Dataset:
+    """The data with only these of each row's numbers, in this order."""
+    old = data.storage
+    storage = replace(
+        old,
+        columns=tuple(np.array(old.columns)[picks].tolist()) if len(old.columns) > 1 else old.columns,
+        picks=tuple((np.array(old.picks)[picks] if old.picks else picks).tolist()),
+        width=old.width or data.values.shape[1],
+    )
+    return replace(data, values=compact(data.values[:, picks]), storage=storage)
+
+
+def without_giveaways(data: Dataset) -> Dataset:
+    """Flat samples without the columns that tell the label: those constant within each person, and row numbers."""
+    values, (n, d) = data.values, data.values.shape
+    _, first, codes, counts = np.unique(data.y, return_index=True, return_inverse=True, return_counts=True)
+    repeated = np.flatnonzero(counts[codes] > 1)
+    if n < 8 or len(repeated) < 8 or line_length(values):
+        return data
+    sample = repeated[:: max(1, len(repeated) // 64)]  # It rules out nearly every column.
+    constant = (values[sample] == values[first[codes[sample]]]).all(axis=0)
+    whole = ~(np.nan_to_num(values[sample], posinf=0, neginf=0) % 1).any(axis=0)
+    distinct = np.diff(np.sort(values[sample], axis=0), axis=0).all(axis=0)
+
+    def tells(column: Array) -> bool:
+        if np.array_equal(column, column[first[codes]]):
+            return len(np.unique(column[repeated])) > 1
+        runs = np.count_nonzero(np.diff(codes[np.argsort(column)])) + 1
+        return len(np.unique(column)) == n and (runs == len(first) > 2 or np.ptp(column) == n - 1)
+
+    out = [column for column in np.flatnonzero(constant | (whole & distinct)) if tells(values[:, column])]
+    if not 0 < len(out) < d:
+        return data
+    names = data.storage.columns if len(data.storage.columns) == d else [f"column {i + 1}" for i in range(d)]
+    left_out = (
+        f"Left out {counted(len(out), 'column')} with the label or the row number: {some(names[i] for i in out)}."
+    )
+    return picked(data, np.setdiff1d(np.arange(d), out)).noting(left_out)

@@ -12,11 +12,14 @@ import numpy as np
 from facecore.arrays import Array
 from facecore.data.dataset import Dataset
 from facecore.data.decoding import decoded
+from facecore.data.exclusion import suspects
 from facecore.data.files import File
-from facecore.data.labels import clean_labels, natural_order
+from facecore.data.labels import natural_order
 from facecore.data.limits import require_memory
 from facecore.data.messages import by, counted, some
 from facecore.data.options import Options, Shape
+from facecore.data.pixels import resized
+from facecore.data.questions import Question
 from facecore.errors import InputError
 
 _BATCH_PIXELS = 2_000_000
@@ -24,32 +27,35 @@ _BATCH_FILES = 32
 _THREADED_PIXELS = 10_000  # On smaller images, threads lose more in trading the GIL than they gain.
 
 
-def from_images(files: Sequence[File], labels: Array, is_test: Array | None, name: str, options: Options) -> Dataset:
-    """Sorted by side, person and path, so that the same images give the same splits in any container."""
+def from_images(files: Sequence[File], name: str, options: Options) -> Dataset:
+    """The images in this order, with labels still to be filled in."""
     if options.shape or options.order:
         raise InputError(f"{name}: data.shape and data.order are for arrays. To resize images, set data.size.")
-    sources = np.array([file.name for file in files])
-    y = clean_labels(labels, sources, name)
-    natural, person = natural_order(), cache(natural_order())
-    keys = [(person(label), natural(file.name)) for label, file in zip(y.astype(str).tolist(), files, strict=True)]
-    order = sorted(range(len(files)), key=keys.__getitem__)
-    if is_test is not None:
-        order.sort(key=is_test.tolist().__getitem__)
-        is_test = is_test[order]
-    images, warnings = _stacked([files[index] for index in order], name, options)
-    shape = (images.shape[1], images.shape[2])
+    names = tuple(file.name for file in files)
+    images, warnings = options.once((name, names, options.size), lambda: _stacked(files, name, options))
+    shape, y = (images.shape[1], images.shape[2]), np.zeros(len(files), np.int64)
     note = f"{counted(len(files), 'image file')}, read in grey at {by(shape)}."
-    return Dataset(images.reshape(len(files), -1), y[order], shape, sources[order], name, is_test, (note,), warnings)
+    return Dataset(images.reshape(len(files), -1), y, shape, np.array(names), name, None, (note,), warnings)
+
+
+def by_person(data: Dataset) -> Dataset:
+    """Sorted by side, person and path, so that the same images give the same splits in any container."""
+    natural, person = natural_order(), cache(natural_order())
+    sides = [False] * len(data.y) if data.is_test is None else data.is_test.tolist()
+    keys = list(zip(sides, map(person, data.y.astype(str).tolist()), map(natural, data.sources.tolist()), strict=True))
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    return data if order == sorted(order) else data.subset(np.array(order))
 
 
 def decoded_in_turn(
     files: Sequence[File], size: Shape | None, pixels: int, threaded: bool = True
-) -> Generator[Array | InputError, None, None]:
-    """Each file's pixels, or why it has none. Threads suffice, as Pillow decodes without the GIL."""
+) -> Generator[tuple[Array, Shape] | InputError, None, None]:
+    """Each file's pixels and its own size, or why it has none. Threads suffice, as Pillow decodes without the GIL."""
 
-    def attempt(file: File) -> Array | InputError:
+    def attempt(file: File) -> tuple[Array, Shape] | InputError:
         try:
-            return decoded(file, size)
+            image = decoded(file)
+            return resized(image, size) if size else image, (image.shape[0], image.shape[1])
         except InputError as error:
             return InputError(str(error))  # Without the traceback, which holds the file's content.
 
@@ -65,7 +71,7 @@ def decoded_in_turn(
 
 
 def _stacked(files: Sequence[File], name: str, options: Options) -> tuple[Array, tuple[str, ...]]:
-    first = decoded(files[0], None)
+    first = decoded(files[0])
     shape = options.size or first.shape
 
     def require_room(dtype: np.dtype) -> None:
@@ -77,11 +83,12 @@ def _stacked(files: Sequence[File], name: str, options: Options) -> tuple[Array,
     sizes, depths, failures = [], [], []
     threaded = first.size >= _THREADED_PIXELS
     with closing(decoded_in_turn(files, options.size, shape[0] * shape[1], threaded)) as results:
-        for index, image in enumerate(results):
-            if isinstance(image, InputError):
-                failures.append((files[index].name, image))
+        for index, result in enumerate(results):
+            if isinstance(result, InputError):
+                failures.append((files[index].name, result))
                 continue
-            sizes.append(by(image.shape))
+            image = result[0]
+            sizes.append(result[1])
             depths.append(image.dtype.itemsize)
             if image.dtype.itemsize > images.dtype.itemsize:
                 require_room(image.dtype)
@@ -93,13 +100,15 @@ def _stacked(files: Sequence[File], name: str, options: Options) -> tuple[Array,
     if failures:
         others = f" Nor can these be read: {some(file for file, _ in failures[1:])}." if failures[1:] else ""
         raise InputError(f"{name}: {failures[0][1]}{others}")
-    if len(counts := Counter(sizes).most_common()) > 1:
-        found = some(f"{size} ({count:,}, such as {files[sizes.index(size)].name})" for size, count in counts)
-        raise InputError(
-            f"{name}: the images differ in size (height×width): {found}. "
-            f"Set data.size, or pass --size {counts[0][0].replace('×', 'x')}, to resize them all."
+    if len(counts := Counter(sizes).most_common()) > 1 and not options.size:
+        found = some(f"{by(size)} ({count:,}, such as {files[sizes.index(size)].name})" for size, count in counts)
+        raise Question(
+            f"{name}: the images differ in size (height×width): {found}.",
+            [{"size": counts[0][0]}],
+            f"--size {by(counts[0][0]).replace('×', 'x')} does the same.",
         )
-    return images, _level_depths(images, depths, files, name)
+    warnings = _level_depths(images, depths, files, name)
+    return images, warnings + suspects([file.name for file in files], images, np.array(sizes), options)
 
 
 def _level_depths(images: Array, depths: list[int], files: Sequence[File], name: str) -> tuple[str, ...]:

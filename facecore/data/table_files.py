@@ -1,24 +1,25 @@
 """Read a CSV or Parquet file into a data frame, whose index is the line or row number."""
 
 import csv
+import io
 import re
-from collections import Counter
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from facecore.data.decoding import IMAGE_SUFFIX
+from facecore.data.fields import LABEL_NAME
+from facecore.data.files import File, on_disk, read_text
 from facecore.data.limits import FEWER, require_memory
-from facecore.data.messages import reading
+from facecore.data.messages import counted, reading
 from facecore.errors import InputError
 
-LABEL_NAME = re.compile(
-    r"(label|person|subject|identity|class|target|individual|name|who|gnd|y)(s|es)?[ _-]?(id|name)?", re.IGNORECASE
-)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _RELATIVE_PATH = re.compile(r"\S*[^\W\d]\S*[/\\]\S+")
 _HEAD_LINES = 60
+_SNIFFED_CHARACTERS = 20_000
 
 Row = list[str]
 
@@ -28,8 +29,12 @@ def read_table(path: Path, label: str | None = None) -> pd.DataFrame:
     if path.suffix.lower() in (".parquet", ".pq"):
         with reading(path, "a Parquet file"):
             return _read_parquet(path)
-    with reading(path, "a table", 'Save it as "CSV UTF-8", with as many cells in each line as in the next.'):
-        return _read_csv(path, label)
+    file = File(str(path), on_disk(path, "").read)
+    with reading(path, "a table"):
+        head = file.read(1 << 16)
+        cells = path.stat().st_size * len(re.findall(rb"[,;|\s]+", head)) / max(len(head), 1)
+    require_memory(32 * cells + 6 * path.stat().st_size, f"Reading {path}", FEWER)
+    return read_csv(file, lambda cell: len(cell) < 200 and (path.parent / cell).is_file(), label)
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -44,36 +49,43 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
 
 
-def _read_csv(path: Path, label: str | None) -> pd.DataFrame:
-    with path.open(encoding="utf-8-sig") as stream:
-        lines = list(islice(stream, _HEAD_LINES))
+def read_csv(file: File, is_file: Callable[[str], bool], label: str | None = None) -> pd.DataFrame:
+    """`attrs["notes"]` names the lines above the first sample that are not the header."""
+    with reading(file.name, "a table", 'Save it as "CSV UTF-8", with as many cells in each line as in the next.'):
+        return _parsed(io.StringIO(read_text(file), newline=None), file.name, is_file, label)
+
+
+def _parsed(stream: io.StringIO, name: str, is_file: Callable[[str], bool], label: str | None) -> pd.DataFrame:
+    lines = list(islice(stream, _HEAD_LINES))
     delimiter = _delimiter(lines)
-    rows = [_cells(line, delimiter) for line in lines]
-    start = next((index for index, row in enumerate(rows) if _is_data(row, path.parent)), None)
+    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
+    source = [line.strip().expandtabs() + "\n" for line in lines] if delimiter == " " else lines
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
+    records = [([cell.strip() for cell in row], reader.line_num) for row in reader]  # A cell can hold line breaks.
+    rows = [row for row, _ in records]
+    start = next((index for index, row in enumerate(rows) if _is_data(row, is_file)), None)
     if start is None:
-        raise InputError(f"{path} has no rows of numbers or of image paths. Give a line for each sample.")
-    body = [row for row in rows[start:] if any(row)]
-    cells = path.stat().st_size * sum(map(len, rows)) / sum(map(len, lines))
-    require_memory(32 * cells + path.stat().st_size, f"Reading {path}", FEWER)
+        raise InputError(f"{name} has no rows of numbers or of image paths. Give a line for each sample.")
+    body, above = [row for row in rows[start:] if any(row)], records[start - 1][1] if start else 0
+    stream.seek(sum(map(len, lines[:above])))
 
     width = max(map(len, body))
-    headers = [row for row in reversed(rows[:start]) if sum(map(bool, row)) >= max(2, width // 2)]
+    headers = [row for row in reversed(rows[:start]) if sum(map(bool, row)) >= min(width, max(2, width // 2))]
+    titles = sum(map(any, rows[:start])) - bool(headers)
     header = next((row for row in headers if any(map(LABEL_NAME.fullmatch, row))), headers[0] if headers else [])
     if len(header) == width - 1 and all(len(row) == width and row[-1] for row in body):
         header = ["", *header]  # R gives its row names no heading.
     width = max(width, len(header))
     names = [*header, *[""] * (width - len(header))] if header else [f"column {i + 1}" for i in range(width)]
-    text = {index for index, name in enumerate(names) if name == label or LABEL_NAME.fullmatch(name)}
+    text = {index for index, key in enumerate(names) if key == label or LABEL_NAME.fullmatch(key)}
     text |= {index for row in body for index, cell in enumerate(row) if re.fullmatch(r"0\d+", cell)}
     commas = [cell for row in body for cell in row if "," in cell and _NUMBER.fullmatch(cell)]
     # 1,234 could be either kind of comma, so it alone decides nothing and is refused as a number.
     comma = delimiter != "," and not all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
     frame = pd.read_csv(
-        path,
+        stream,
         sep=r"\s+" if delimiter == " " else delimiter,
-        encoding="utf-8-sig",
         names=range(width),
-        skiprows=start,
         dtype=dict.fromkeys(text, str),
         decimal="," if comma else ".",
         keep_default_na=False,  # "NA" and "null" can be names.
@@ -82,28 +94,22 @@ def _read_csv(path: Path, label: str | None) -> pd.DataFrame:
         skip_blank_lines=False,
         low_memory=False,
     )
-    frame.index = pd.RangeIndex(start + 1, start + 1 + len(frame), name="line")
+    frame.index = pd.RangeIndex(above + 1, above + 1 + len(frame), name="line")
+    frame.attrs["notes"] = [f"Passed over {counted(titles, 'line')} above the table."] if titles else []
     return frame.set_axis(names, axis="columns")
 
 
-def _cells(line: str, delimiter: str) -> Row:
-    cells = csv.reader([line.strip() if delimiter == " " else line], delimiter=delimiter, skipinitialspace=True)
-    return [cell.strip() for cell in next(cells, [])]
-
-
 def _delimiter(lines: list[str]) -> str:
-    """The one that cuts the most lines into equally many cells."""
+    """Judged by the last of these lines, which are past any title. A space stands for any run of blanks."""
+    from clevercsv import Detector
 
-    def agreement(delimiter: str) -> int:
-        widths = Counter(len(_cells(line, delimiter)) for line in lines if line.strip())
-        return max((count for width, count in widths.items() if width > 1 and count > widths[1]), default=0)
-
-    csv.field_size_limit(max([csv.field_size_limit(), *map(len, lines)]))
-    best = max("\t;|,", key=agreement)
-    return best if agreement(best) else " "
+    filled = [line for line in lines if line.strip(" \n")]
+    count = max(2, min(len(filled) // 2, _SNIFFED_CHARACTERS // max(map(len, filled), default=1)))
+    dialect = Detector().detect("".join(filled[-count:]), delimiters=list(",;\t|")) if filled else None
+    return (dialect and dialect.delimiter) or " "
 
 
-def _is_data(row: Row, folder: Path) -> bool:
+def _is_data(row: Row, is_file: Callable[[str], bool]) -> bool:
     """Whether a row is a sample, rather than a title or a header."""
     cells = [cell for cell in row if cell]
     if not cells or cells[0].split()[0] == "#":
@@ -116,13 +122,9 @@ def _is_data(row: Row, folder: Path) -> bool:
         IMAGE_SUFFIX.search(cell)
         or _RELATIVE_PATH.fullmatch(cell[:200])
         or is_number_list(cell)
-        or (len(cells) < 16 and _is_file(cell, folder))
+        or (len(cells) < 16 and is_file(cell))
         for cell in cells
     )
-
-
-def _is_file(cell: str, folder: Path) -> bool:
-    return len(cell) < 200 and (folder / cell).is_file()
 
 
 def number_list(cell: str) -> list[str]:

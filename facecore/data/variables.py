@@ -1,71 +1,145 @@
-"""Find the samples and the labels among a file's variables, by their shapes."""
+"""Find the samples, and any test set or list of splits, among a file's variables. Account for the others."""
 
-import re
-from collections.abc import Mapping
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from itertools import permutations
 
 import numpy as np
 
 from facecore.arrays import Array
-from facecore.data.dataset import Dataset
+from facecore.data.array_files import Variables
+from facecore.data.blocks import label_vectors, read_block, samples_first
+from facecore.data.dataset import TEST, TRAIN, Dataset
+from facecore.data.labels import natural_order
 from facecore.data.messages import by, some
 from facecore.data.options import Options
+from facecore.data.published import index_rows, paired, with_splits
+from facecore.data.questions import Choice, Question
 from facecore.data.samples import from_arrays, joined, label_vector
+from facecore.data.sides import VALIDATION, side, without_side
 from facecore.errors import InputError
 
-Variables = Mapping[str, Array | str]
-"""Each variable's array, or else the reason why it cannot be read."""
+Arrays = dict[str, Array]
 
 
 def from_variables(variables: Variables, name: str, options: Options) -> Dataset:
-    x, y, axis = options.x, options.y, None
-    if x is not None and x not in variables and x.endswith(".T"):
-        x, axis = x.removesuffix(".T"), -1
+    """The data set in these variables."""
     arrays = {key: value for key, value in variables.items() if not isinstance(value, str)}
     unread = [f"{key} was not read: {why}." for key, why in variables.items() if isinstance(why, str)]
     held = some((f"{key} ({by(array.shape) or 'one value'})" for key, array in arrays.items()), 12)
     contents = " ".join([f"It holds {held or 'no array'}.", *unread])
-    for option, key in (("data.x", x), ("data.y", y)):
-        if key is not None and key not in arrays:
-            raise InputError(f'{name} has no readable variable "{key}" for {option}. {contents}')
-
-    def read(samples: str, labels: str) -> Dataset:
-        first = samples == options.x and len(arrays[samples]) == len(label_vector(arrays[labels]))
-        data = from_arrays(arrays[samples], arrays[labels], name, 0 if first else axis, samples)
-        return data.noting(f"Samples from {samples} ({by(arrays[samples].shape)}), labels from {labels}.")
-
+    for option in ("x", "y", "test_x", "test_y", "per_person"):
+        if isinstance(key := getattr(options, option), str) and not _named(key, arrays):
+            raise InputError(f'{name} has no readable variable "{key}" for data.{option}. {contents}')
     vectors = {key: vector for key, array in arrays.items() if (vector := label_vector(array)).ndim == 1}
-    xs = [x] if x else [key for key in arrays if key not in vectors and arrays[key].dtype.kind in "biufc"]
-    ys = [y] if y else [key for key, vector in vectors.items() if len(vector) > 1]
-    pairs = [(a, b) for a in xs for b in ys if _match(arrays[a], label_vector(arrays[b]))]
-    # A running number, a list of file names or a mean face is no rival to real labels.
-    pairs = [(a, b) for a, b in pairs if y or _like_labels(vectors[b])] or pairs
-    if twins := _twins(pairs):
-        data = joined(read(*twins[0]), read(*twins[1]))
-    elif len(pairs) == 1:
-        data = read(*pairs[0])
-    elif pairs:
-        readings = some(f"{a} with {b}" for a, b in pairs)
-        raise InputError(f"{name} can be read in several ways: {readings}. Choose with data.x and data.y.")
-    elif len(xs) == len(ys) == 1 and not unread:
-        data = read(xs[0], ys[0])
-    else:
+    vectors = {key: vector for key, vector in vectors.items() if len(vector) > 1}
+    blocks = {key: array for key, array in arrays.items() if key not in vectors and _could_be_samples(key, array)}
+    labelled = [key for key, array in blocks.items() if label_vectors(key, array, vectors)]
+    if not (options.x or blocks) or (unread and not (labelled or options.y or options.per_person)):
         raise InputError(f"{name} has no array of samples with as many labels beside it. {contents}")
-    return data.noting(*unread) if y else data.warning(*unread)
+
+    if len(used := _named(options.x, arrays) if options.x else []) > 1:  # A variable for each person.
+        stacks = [samples_first(arrays[key]) for key in used]
+        if len({stack.shape[1:] for stack in stacks}) > 1:
+            raise InputError(f"{name}: data.x matches samples of several shapes. Narrow it. {contents}")
+        data = from_arrays(np.concatenate(stacks), np.repeat(used, list(map(len, stacks))), name)
+        data = data.noting(f"A person from each variable: {some(used)}.")
+    else:
+        x = used[0] if used else _samples_variable(blocks, labelled, vectors, name, options)
+        data, used = _with_test_set(x, arrays, blocks, vectors, name, options)
+    lists = {key: array for key, array in arrays.items() if key not in used and side(key) and array.size > 1}
+    if lists and not side(used[0]) and data.is_test is None and not (options.states_split or (options.y and options.x)):
+        data = with_splits(data, paired(lists, name, data), " and ".join(lists), name.lower().endswith(".mat"))
+        used += lists
+    if rest := [key for key in arrays if key not in used]:
+        passed = f"Passed over {some((f'{key} ({by(arrays[key].shape) or 1})' for key in rest), 12)}."
+        data = data.warning(passed) if any(map(side, rest)) and not options.states_split else data.noting(passed)
+    return data.noting(*unread) if options.y else data.warning(*unread)
 
 
-def _match(samples: Array, labels: Array) -> bool:
-    return len(labels) in samples.shape[:1] + samples.shape[-1:]
+def _named(key: str, arrays: Arrays) -> list[str]:
+    """The variables that an option names: as X, X.T, X.first or X.last, or by a glob."""
+    stem, _, suffix = key.rpartition(".")
+    if key in arrays or (stem in arrays and suffix in ("T", "first", "last")):
+        return [key if key in arrays else stem]
+    return sorted(
+        (other for other in arrays if fnmatchcase(other, key) and arrays[other].ndim > 1), key=natural_order()
+    )
 
 
-def _like_labels(vector: Array) -> bool:
-    whole = vector.dtype.kind != "f" or not (np.nan_to_num(vector) % 1).any()
-    return whole and len(np.unique(vector.astype(str))) < 0.9 * len(vector)
+def _could_be_samples(key: str, array: Array) -> bool:
+    if array.dtype.kind not in "biufc" or array.squeeze().ndim < 2:
+        return False
+    lists_rows = without_side(key).lower().rpartition(".")[2] in ("", "is", "idx", "ind", "index", "indices", "mask")
+    return not (side(key) and lists_rows and (index_rows(array) or np.isin(array, (0, 1)).all()))
 
 
-def _twins(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """The training pair and the test pair, where the names are such as X_train and testY."""
-    sides = [
-        [pair for pair in pairs if all(re.search(word, key, re.IGNORECASE) for key in pair)]
-        for word in ("train", "test")
-    ]
-    return sides[0] + sides[1] if len(sides[0]) == len(sides[1]) == 1 else []
+def _alike(one: Array, other: Array) -> bool:
+    """Whether their samples could have one shape."""
+    return one.shape[1:] == other.shape[1:] or one.shape[:-1] == other.shape[:-1]
+
+
+def _samples_variable(blocks: Arrays, labelled: list[str], vectors: Arrays, name: str, options: Options) -> str:
+    if options.y in vectors:
+        length, which = len(vectors[str(options.y)]), side(str(options.y))
+        labelled = [key for key, array in blocks.items() if length in (array.shape[0], array.shape[-1])]
+        labelled = [key for key in labelled if side(key) == which] or labelled
+    largest = max(blocks, key=lambda key: blocks[key].size)
+    keys = labelled or [key for key in blocks if _alike(blocks[key], blocks[largest])]
+    if _alike(blocks[largest], blocks[keys[0]]) or not labelled or options.y:
+        keys = [key for key in keys if side(key) not in (TEST, VALIDATION)] or keys
+    else:  # A small labelled array, such as the counts or the eyes' places, hides no larger one.
+        keys = [largest, *keys]
+    keys = [key for key in keys if key != options.test_x] or keys
+    if len(keys) == 1:
+        return keys[0]
+    choices: list[Choice] = [{"x": "*"}] * (len(keys) > 2 and not labelled)
+    for one, other in permutations(labelled, 2):
+        labels = [label_vectors(key, blocks[key], vectors) for key in (one, other)]
+        people = [frozenset(vector.tolist()) for vector in (labels[0] | labels[1]).values()]
+        own_labels = labels[0].keys() != labels[1].keys() or len(set(people)) < len(people)
+        if one in keys and other in keys and _alike(blocks[one], blocks[other]) and own_labels:
+            choices += [{"x": one, "test_x": other}] * (side(other) != TRAIN and not options.states_split)
+    raise Question(f"{name}: the samples could be in {some(keys)}.", choices or [{"x": key} for key in keys])
+
+
+def _with_test_set(
+    x: str, arrays: Arrays, blocks: Arrays, vectors: Arrays, name: str, options: Options
+) -> tuple[Dataset, list[str]]:
+    alike = [key for key in blocks if key != x and _alike(blocks[key], arrays[x])]
+    tests = [key for key in alike if side(key) == TEST] or [key for key in alike if side(key) == VALIDATION]
+    tests = [key for key in tests if without_side(key) == without_side(x)] or tests
+    if options.states_split or options.test_path or (options.x and options.y) or side(x) in (TEST, VALIDATION):
+        tests = _named(options.test_x, arrays) if options.test_x else []
+    if len(tests) > 1:
+        raise Question(f"{name}: the test set could be {some(tests)}.", [{"x": x, "test_x": key} for key in tests])
+    if not options.x and (others := [key for key in alike if not side(key) and key not in tests]):
+        choice = {"x": x} | ({"test_x": tests[0]} if tests else {})
+        raise Question(f"{name}: {some(others)} is shaped like the samples in {x}, but has no labels.", [choice])
+    if not tests:
+        return read_block(x, arrays[x], vectors, name, options)
+    test_x = tests[0]
+    if not (options.test_y or options.per_person or label_vectors(test_x, arrays[test_x], vectors)):
+        cause = f"{name}: {test_x} has no labels, so it cannot be a test set."
+        choices = _counts(arrays[x], arrays[test_x]) * (not label_vectors(x, arrays[x], vectors))
+        raise Question(cause, choices or [{"test_where": "none"}], "Or name them with data.test_y.")
+    try:
+        train, used = read_block(x, arrays[x], vectors, name, options, one_each=True)
+        twins = [key for key in vectors if key not in used and without_side(key) == without_side(used[:2][-1])]
+        twins = [key for key in twins if side(key) == side(test_x)]
+        each = len(samples_first(arrays[test_x])) // len(train.people) if options.per_person else None
+        test_y = options.test_y or (twins[0] if twins and not each else None)
+        theirs = replace(options, x=options.test_x, y=test_y, per_person=each)
+        spare = {key: vector for key, vector in vectors.items() if key not in used or key == test_y}
+        spare = spare if label_vectors(test_x, arrays[test_x], spare) else vectors
+        test, also = read_block(test_x, arrays[test_x], spare, name, theirs, "test_", one_each=True)
+    except Question as question:  # Its answer must not lose the test set.
+        question.choices = [{"x": x, "test_x": test_x} | choice for choice in question.choices]
+        raise
+    return joined(train, test), used + also
+
+
+def _counts(train: Array, test: Array) -> list[Choice]:
+    """For a training and a test set that hold the same people in order, the most people first."""
+    trained, tested = len(samples_first(train)), len(samples_first(test))
+    return [{"per_person": trained // n} for n in range(trained, 1, -1) if not trained % n and not tested % n]
