@@ -3,6 +3,6 @@
 from facecore.data.dataset import Dataset
 from facecore.data.limits import memory_limit
 from facecore.data.load import load_dataset
-from facecore.data.probes import ProbeFormat, read_probes
+from facecore.data.probes import ProbeFormat
 
-__all__ = ["Dataset", "ProbeFormat", "load_dataset", "memory_limit", "read_probes"]
+__all__ = ["Dataset", "ProbeFormat", "load_dataset", "memory_limit"]

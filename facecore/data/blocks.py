@@ -13,6 +13,7 @@ from facecore.data.labels import as_text
 from facecore.data.layout import line_length
 from facecore.data.messages import by
 from facecore.data.options import Options
+from facecore.data.pixels import is_colour
 from facecore.data.questions import Question
 from facecore.data.readings import Reading, choose, could_be_people, groups_rows, in_order, readings_in_order
 from facecore.data.samples import as_samples, miscounted, unlabelled
@@ -79,8 +80,6 @@ def _in_order(
     """Without a label for each sample: people from counts, from an axis, from an end of each row, or in turn."""
     each = options.per_person
     axes = _sample_axes(array)
-    if len(axes) == 2 and array.ndim == 4 and 3 in array.shape and each not in (None, *(array.shape[a] for a in axes)):
-        axes = [axis for axis in axes if array.shape[axis] != 3]  # Colours.
     if len(axes) == 2:  # People, then shots.
         axes = axes[::-1] if flipped or array.shape[axes[0]] == each != array.shape[axes[1]] else axes
     data = _samples(key, array, [-1] if flipped and len(axes) == 1 else axes, name)
@@ -106,9 +105,7 @@ def _in_order(
         other = {"per_person": people} | ({"x": f"{key}.T"} if people == shots else {})
         rows = np.arange(n)
         both = [Reading(rows // shots, "", {"per_person": shots}), Reading(rows % shots, "", other)]
-        reading = choose(
-            data, None, lambda: both, long_shots=lambda: readings_in_order(data)[: 99 * (3 in array.shape)]
-        )
+        reading = choose(data, None, lambda: both)
     else:
         if not counts and (wrong := [other for other in vectors if is_label_name(other) and side(other) == side(key)]):
             raise miscounted(name, len(vectors[wrong[0]]), f"{key} of {by(array.shape)}")
@@ -153,7 +150,11 @@ def _sample_axes(array: Array) -> list[int]:
     if not images or len(axes) > 4:
         raise InputError(f"An array of {by(array.shape)} holds neither vectors nor grey or RGB images. Reshape it.")
     image = min(images, key=lambda pair: roughness(pair[0]) + roughness(pair[1]))
-    return [axis for axis in axes if axis not in image]
+    axes = [axis for axis in axes if axis not in image]
+    for channels in (axis for axis in axes if len(axes) == 2 and array.shape[axis] in (3, 4)):
+        if is_colour(np.moveaxis(array, [*image, channels], [-3, -2, -1])[(0,) * (array.ndim - 3)]):
+            return [axis for axis in axes if axis != channels]
+    return axes
 
 
 def _are_images(samples: Array) -> bool:

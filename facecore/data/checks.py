@@ -7,10 +7,11 @@ import numpy as np
 
 from facecore.data.copies import without_copies
 from facecore.data.dataset import Dataset
-from facecore.data.messages import counted, some
+from facecore.data.messages import some
 from facecore.data.options import Options
 from facecore.data.questions import Question
 from facecore.errors import InputError
+from facecore.text import counted
 
 
 def checked(data: Dataset, options: Options) -> Dataset:

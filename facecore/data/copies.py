@@ -6,8 +6,9 @@ import numpy as np
 
 from facecore.arrays import Array, Integers
 from facecore.data.dataset import Dataset
-from facecore.data.messages import counted, some
+from facecore.data.messages import some
 from facecore.data.pixels import standardised, thumbnails
+from facecore.text import counted
 
 _SIDE = 16
 # Correlations of thumbnails. Distinct photographs in ORL, Yale and Yale B stay under 0.996.
@@ -22,7 +23,7 @@ def without_copies(data: Dataset, rule: str) -> Dataset:
         count = int((_identical(data) != np.arange(len(data.y))).sum())
         return data.warning(f"Kept {counted(count, 'duplicate image')}.") if count else data
     data = _dropped(data, _identical(data), "duplicate image", "duplicate images", "=", "")
-    if rule == "identical" or min(data.image_shape or (0,)) < _SIDE:
+    if rule == "identical" or not len(data.y) or min(data.image_shape or (0,)) < _SIDE:
         return data
     remedy = " data.duplicates='identical' keeps them."
     return _dropped(data, _near(data), "near copy", "near copies", "≈", remedy)

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
+from facecore.data.intensity import Intensity
 from facecore.data.labels import natural_order
 from facecore.data.limits import require_memory
 from facecore.data.messages import by, reading
@@ -35,12 +36,18 @@ class Storage:
     picks: tuple[int, ...] = ()
     """Where not all of a row's `width` numbers became values in turn, those that did."""
     width: int = 0
+    intensity: Intensity | None = None
+    """As it was before resizing, which blurs the traces of a normalisation."""
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Storage":
         """The inverse of `asdict`."""
-        values: dict[str, Any] = {key: tuple(item) if isinstance(item, list) else item for key, item in fields.items()}
-        return cls(**values)
+        intensity = fields.get("intensity") and Intensity(**_tupled(fields["intensity"]))
+        return cls(**_tupled(fields) | {"intensity": intensity})
+
+
+def _tupled(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,8 @@ _FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG200
 # A file with such a name is meant as an image, so it is an error, not clutter, if it cannot be read.
 IMAGE_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|p[bgpn]m|bmp|gif|tiff?|webp|hei[cf]|avif|jp2)$", re.IGNORECASE)
 _SIGNATURE = re.compile(
-    rb"\xff\xd8\xff|\x89PNG|P[1-6]\s+[#\d]|BM.{4}\0{4}|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF.{4}WEBP|.{4}ftyp(avif|hei[cx]|mif1)",
+    rb"\xff\xd8\xff|\0{3}\x0cjP  |\x89PNG|P[1-6]\s+[#\d]|BM.{4}\0{4}|GIF8[79]a|II[*+]\0|MM\0[*+]"
+    rb"|RIFF.{4}WEBP|.{4}ftyp(avif|hei[cx]|mif1)",
     re.DOTALL,
 )
 _WHITE_IS_ZERO = (262, 0)  # A TIFF tag and its value.

@@ -10,9 +10,10 @@ import numpy as np
 
 from facecore.arrays import Array
 from facecore.data.decoding import IMAGE_SUFFIX
-from facecore.data.messages import counted, some
+from facecore.data.messages import some
 from facecore.data.options import Options
 from facecore.data.questions import spelled
+from facecore.text import counted
 
 _BLANK = 0.06  # of the usual contrast
 _MOST_GLOBS = 8

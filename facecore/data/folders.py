@@ -14,7 +14,7 @@ from facecore.data.fields import Fields, by_count, is_label_name, labelled, spli
 from facecore.data.files import File, files_in
 from facecore.data.labels import as_text, natural_order
 from facecore.data.lists import listed_fields
-from facecore.data.messages import counted, some
+from facecore.data.messages import some
 from facecore.data.naming import Parts, by_pattern, every_reading, layout, leading_digits, usual_reading
 from facecore.data.options import Options
 from facecore.data.questions import Choice, Question
@@ -22,6 +22,7 @@ from facecore.data.readings import Reading, choose, could_be_people, grouping, r
 from facecore.data.sides import side, sides_of_files, with_sides
 from facecore.data.stacking import by_person, from_images
 from facecore.errors import InputError
+from facecore.text import counted
 
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 

@@ -26,6 +26,7 @@ class Intensity:
     signed: bool = False  # every image has negative values
     rms: float | None = None  # where each image was divided by its own length
     centred: bool = False  # and had its own mean subtracted first
+    pinned: tuple[bool, bool] = (False, False)  # each image was stretched to reach black, and white
 
     @classmethod
     def of(cls, values: Array) -> "Intensity":
@@ -39,13 +40,14 @@ class Intensity:
         no_mean_face = signed and sample.mean(axis=0).std() < 0.2 * spread
         recentred = signed and abs(means.mean()) < 0.01 * spread
         levels = None if no_mean_face or recentred else _range(*extremes, _RARE_RANGES + _RANGES)
-        same_length = lengths.std() < (1e-4 if levels else 0.03) * lengths.mean()
+        same_length = lengths.std() < (1e-4 if levels else 0.03) * spread
         rms = float(lengths.mean()) if same_length and not no_mean_face and values.dtype.kind == "f" else None
         centred = bool(np.abs(means).max() < 0.05 * spread)
         dim, faintest = float(np.percentile(highs, 5)), float((highs - lows).min())
-        return cls(
-            levels, extremes, dim, faintest, bool(lows.max() < 0), rms if centred or not signed else None, centred
-        )
+        pinned = len(values) > 3 and values.dtype.kind == "f" and np.ptp(highs) < 1e-6 * spread
+        ends = bool(pinned and np.ptp(lows) < 1e-6 * spread), bool(pinned)
+        rms = rms if centred or not signed else None
+        return cls(levels, extremes, dim, faintest, bool(lows.max() < 0), rms, centred, ends)
 
     @classmethod
     def of_peak(cls, peak: float) -> "Intensity":
@@ -54,18 +56,24 @@ class Intensity:
 
     def apply(self, values: Array, name: str, eight_bit: bool = False) -> Array:
         """(n, d) images on this scale. `eight_bit` says that they come from a file whose white is 255."""
-        if self.rms:
-            rows = values - self.centred * values.mean(axis=1, keepdims=True, dtype=np.float64)
-            if np.allclose(_rms(values), self.rms, rtol=0.1) and np.allclose(rows, values, atol=0.1 * self.rms):
-                return values
-            return np.asarray(rows * (self.rms / np.maximum(_rms(rows), 1e-30))[:, None])
         low, high = float(values.min()), float(values.max())
         own = (0, 255) if eight_bit else _range(low, high, _RANGES)
-        if (own and own == self.black_white) or (not (eight_bit and self.black_white) and self._holds(values, own)):
+        if self.rms:
+            means = values.mean(axis=1, keepdims=True, dtype=np.float64)
+            if np.allclose(_rms(values), self.rms, rtol=0.1) and self.centred == (np.abs(means).max() < 0.1 * self.rms):
+                return values
+            if own or self.centred:
+                rows = values - (means if self.centred or own is None else float(own[0]))
+                return np.asarray(rows * (self.rms / np.maximum(_rms(rows), 1e-30))[:, None])
+        elif (own and own == self.black_white and not self.pinned[1]) or (
+            not (eight_bit and self.black_white) and self._holds(values, own)
+        ):
             return values
-        if own and self.black_white:
-            (black, white), levels = self.black_white, values.astype(np.float64) - own[0]
-            return np.asarray(levels * (white - black) / (own[1] - own[0]) + black)
+        if own and self.black_white and not self.rms:
+            darkest = values.min(axis=1, keepdims=True) if self.pinned[0] else own[0]
+            levels = values.astype(np.float64) - darkest
+            span = np.maximum(levels.max(axis=1, keepdims=True), 1e-30) if self.pinned[1] else own[1] - own[0]
+            return np.asarray(levels * (self.black_white[1] - self.black_white[0]) / span + self.black_white[0])
         ours = "{:g} to {:g}".format(*self.black_white or self.extremes)
         raise InputError(
             f"{name}: the values range from {low:g} to {high:g}, and those of the training images from {ours}. "
@@ -80,10 +88,8 @@ class Intensity:
         margin = (white - black) / 2
         if low < min(black, self.extremes[0]) - margin / 2 or high > max(white, self.extremes[1]) + margin:
             return False
-        if values.dtype == np.uint8 and white == 255 and high > 1:
-            return True
         on_another_scale = own and (high < self.dim / (1 if self.black_white else 4) or (self.signed and low >= 0))
-        return not on_another_scale and high - low >= self.faintest / 4
+        return not on_another_scale and high - low >= self.faintest / 8
 
 
 def _rms(values: Array) -> Array:

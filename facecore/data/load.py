@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 
 from facecore.data.array_files import VARIABLE_SUFFIXES, Variables, read_npy, read_variables
-from facecore.data.checks import checked
+from facecore.data.checks import checked, require_finite
 from facecore.data.dataset import HEADER, Dataset
 from facecore.data.files import TABLE_SUFFIXES, expanded, is_archive
 from facecore.data.folders import read_folder
+from facecore.data.intensity import Intensity
 from facecore.data.labels import clean_labels
 from facecore.data.layout import laid_out
 from facecore.data.limits import SMALLER, require_memory
-from facecore.data.messages import by, counted, some
+from facecore.data.messages import by, some
 from facecore.data.named import NAMED
 from facecore.data.naming import by_pattern
 from facecore.data.options import Options, Progress, Shape
@@ -28,6 +29,7 @@ from facecore.data.samples import as_samples, from_arrays, joined, miscounted, s
 from facecore.data.sides import sides_of_files, with_sides
 from facecore.data.variables import from_variables
 from facecore.errors import InputError
+from facecore.text import counted
 
 _FOR_FILES = ("x", "y", "test_x", "test_y", "test_where", "label_pattern", "exclude")
 
@@ -213,13 +215,13 @@ def _finished(data: Dataset, source: Any, options: Options) -> Dataset:
                 f"{data.name}: the images are {by(data.images.shape[1:])}, which is not data.shape. "
                 'data.size resizes them, and data.order = "columns" transposes them.'
             )
-    data, size = (
-        replace(data, storage=replace(data.storage, shape=data.storage.shape or data.image_shape or ())),
-        options.size,
-    )
-    if size is None or size == data.image_shape:
-        return data
+    storage = replace(data.storage, shape=data.storage.shape or data.image_shape or ())
+    if (size := options.size) is None or size == data.image_shape:
+        return replace(data, storage=storage)
     images, count = data.images, len(data.y)
+    require_finite(data)
     require_memory(8 * count * size[0] * size[1], f"{data.name}: {counted(count, 'image')} of {by(size)}")
     values = np.stack([resized(image, size) for image in images]).reshape(count, -1)
-    return replace(data, values=values, image_shape=size).noting(f"Resized from {by(images.shape[1:])} to {by(size)}.")
+    storage = replace(storage, intensity=storage.intensity or Intensity.of(data.values))
+    data = replace(data, values=values, image_shape=size, storage=storage)
+    return data.noting(f"Resized from {by(images.shape[1:])} to {by(size)}.")

@@ -11,10 +11,6 @@ def some(items: Iterable[object], most: int = 5) -> str:
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def by(shape: Iterable[int]) -> str:
     return "×".join(map(str, shape))
 

@@ -61,3 +61,9 @@ def edges(images: Array, rows: Array | None = None) -> Array:
     """Standardised rows of the signs of the images' slopes, which depend little on the light."""
     small = thumbnails(images, 24, rows)
     return standardised(np.hstack([np.sign(np.diff(small, axis=axis)).reshape(len(small), -1) for axis in (1, 2)]))
+
+
+def is_colour(image: Array) -> bool:
+    """Whether (h, w, 3) values are one image, whose channels have the same edges, rather than three grey ones."""
+    channels = edges(np.moveaxis(image[..., :3], -1, 0))
+    return bool((channels @ channels[1]).min() > 0.7)

@@ -1,7 +1,7 @@
 """Bring new samples into the form of a model's training data: from arrays, data frames and files alike."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,13 @@ from facecore.data.files import TABLE_SUFFIXES, File, expanded, files_in, is_arc
 from facecore.data.folders import image_files
 from facecore.data.intensity import Intensity
 from facecore.data.limits import require_memory
-from facecore.data.messages import by, counted, reading, some
+from facecore.data.messages import by, reading, some
 from facecore.data.options import Shape
-from facecore.data.pixels import compact, edges, resized, standardised, thumbnails
+from facecore.data.pixels import compact, is_colour, resized, standardised, thumbnails
 from facecore.data.samples import grey_samples
 from facecore.data.stacking import decoded_in_turn
 from facecore.errors import InputError
+from facecore.text import counted
 
 _CLEARLY_MORE_ALIKE = 0.01
 
@@ -30,7 +31,6 @@ class ProbeFormat:
 
     image_shape: Shape | None
     n_values: int
-    intensity: Intensity | None = None
     storage: Storage = field(default_factory=Storage)
     outline: Sequence[float] = ()  # of the mean training image; it tells a `Dataset`'s rows from the source's
 
@@ -38,9 +38,10 @@ class ProbeFormat:
     def of(cls, faces: Dataset) -> "ProbeFormat":
         """For a model that is trained on these faces."""
         if faces.image_shape is None:
-            return cls(None, faces.values.shape[1], None, faces.storage)
+            return cls(None, faces.values.shape[1], faces.storage)
         outline = _outlines(faces.images[:: max(1, len(faces.y) // 500)]).mean(axis=0).round(5).tolist()
-        return cls(faces.image_shape, faces.values.shape[1], Intensity.of(faces.values), faces.storage, outline)
+        storage = replace(faces.storage, intensity=faces.storage.intensity or Intensity.of(faces.values))
+        return cls(faces.image_shape, faces.values.shape[1], storage, outline)
 
     def to_json(self) -> dict[str, Any]:
         """For a model's header."""
@@ -50,12 +51,9 @@ class ProbeFormat:
     def from_json(cls, header: dict[str, Any]) -> "ProbeFormat":
         """From `to_json`, or from the header of a format 1 model."""
         shape = (header["image_shape"][0], header["image_shape"][1]) if header["image_shape"] else None
-        if "intensity" not in header:
-            return cls(shape, header["n_values"], Intensity.of_peak(header["peak"]) if shape else None)
-        fields: dict[str, Any] = header["intensity"] or {}
-        fields = {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
-        intensity = Intensity(**fields) if fields else None
-        return cls(shape, header["n_values"], intensity, Storage.from_json(header["storage"]), header["outline"])
+        if "peak" in header:
+            return cls(shape, header["n_values"], Storage(intensity=Intensity.of_peak(header["peak"])))
+        return cls(shape, header["n_values"], Storage.from_json(header["storage"]), header["outline"])
 
     def rows(self, samples: Any, name: str = "The probes") -> Floats:
         """(n, d) rows, from images or rows in the form of the source or of the `Dataset`, or from a data frame."""
@@ -74,7 +72,7 @@ class ProbeFormat:
         if self.image_shape is None:
             return readings[0].astype(np.float64)
         images = self._upright(readings) if self.outline and readings[1:] else readings[0]
-        return self._mapped(np.stack([resized(image, self.image_shape) for image in images]), name, False)
+        return self._mapped(images, self.image_shape, name, False)
 
     def read(self, paths: Sequence[Path]) -> tuple[Floats, list[str]]:
         """(n, d) rows and their names, from image files, folders or archives of them, .npy files and tables."""
@@ -111,16 +109,17 @@ class ProbeFormat:
         elif shapes:
             if samples.shape[:2] in forms and samples.shape[1:3] not in forms:
                 samples = (
-                    samples[None] if samples.shape[2:] == (3,) and _is_colour(samples) else np.moveaxis(samples, -1, 0)
+                    samples[None] if samples.shape[2:] == (3,) and is_colour(samples) else np.moveaxis(samples, -1, 0)
                 )
             if (images := grey_samples(samples, name)).ndim == 3 and min(images.shape[1:]) > 4:
                 if storage.order == "columns" and images.shape[:0:-1] == storage.shape:
                     yield images.transpose(0, 2, 1)
                 yield images
 
-    def _mapped(self, images: Array, name: str, eight_bit: bool) -> Floats:
-        rows = images.reshape(len(images), -1)
-        return np.asarray(self.intensity.apply(rows, name, eight_bit) if self.intensity else rows, np.float64)
+    def _mapped(self, images: Array, shape: Shape, name: str, eight_bit: bool) -> Floats:
+        if intensity := self.storage.intensity:
+            images = intensity.apply(images.reshape(len(images), -1), name, eight_bit).reshape(images.shape)
+        return np.array([resized(image, shape).ravel() for image in images], np.float64)
 
     def _numbers(self, frame: Any, name: str) -> Array:
         from facecore.data.columns import Columns
@@ -159,12 +158,13 @@ class ProbeFormat:
             names = some((file.name for file in files), 1)
             raise InputError(f"{names}: the training data are plain vectors, not images. Give a .npy or .csv file.")
         require_memory(16 * len(files) * self.n_values, f"{counted(len(files), 'image')} of {by(self.image_shape)}")
-        for file, result in zip(files, decoded_in_turn(files, self.image_shape, self.n_values), strict=True):
+        height, width = self.storage.shape or self.image_shape
+        for file, result in zip(files, decoded_in_turn(files, (height, width), height * width), strict=True):
             if isinstance(result, InputError):
                 raise result
             if not np.isfinite(image := result[0]).all():
                 raise InputError(f"{file.name} holds NaN or infinite values. Fill them in.")
-            yield file.name, self._mapped(image[None], file.name, image.dtype == np.uint8)[0]
+            yield file.name, self._mapped(image[None], self.image_shape, file.name, image.dtype == np.uint8)[0]
 
 
 def _outlines(images: Array) -> Array:
@@ -172,14 +172,3 @@ def _outlines(images: Array) -> Array:
     down, across = np.gradient(thumbnails(images, 24), axis=(1, 2))
     slope = np.hypot(down, across) + 1e-30
     return standardised(np.stack([down / slope, across / slope, (down**2 - across**2) / slope / slope], axis=1))
-
-
-def _is_colour(samples: Array) -> bool:
-    """One (h, w, 3) image, whose channels have the same edges, rather than three grey ones."""
-    channels = edges(np.moveaxis(samples, -1, 0))
-    return bool((channels @ channels[1]).min() > 0.7)
-
-
-def read_probes(paths: Sequence[Path], shape: Shape | None, n_values: int, peak: float) -> tuple[Floats, list[str]]:
-    """Probes for a model that knows only its size and its brightest training value."""
-    return ProbeFormat.from_json({"image_shape": shape, "n_values": n_values, "peak": peak}).read(paths)

@@ -14,10 +14,11 @@ from facecore.data.array_files import VARIABLE_SUFFIXES, read_npy, read_variable
 from facecore.data.dataset import TEST, TRAIN, UNUSED, Dataset
 from facecore.data.files import expanded, read_text
 from facecore.data.labels import natural_order
-from facecore.data.messages import counted, reading, some
+from facecore.data.messages import reading, some
 from facecore.data.questions import Question
 from facecore.data.sides import side, sides_named, without_side
 from facecore.errors import InputError
+from facecore.text import counted
 
 Lists = dict[int, Array]
 """One split's row numbers or file names, by side."""

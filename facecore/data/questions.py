@@ -7,9 +7,9 @@ from typing import Any
 
 from facecore.data.dataset import Dataset
 from facecore.data.evidence import LookAlikes
-from facecore.data.messages import counted
 from facecore.data.options import Options
 from facecore.errors import InputError
+from facecore.text import counted
 
 Choice = dict[str, Any]
 """Values for `data.*` options."""

@@ -11,9 +11,10 @@ from facecore.data.intensity import Intensity
 from facecore.data.labels import clean_labels
 from facecore.data.layout import line_length
 from facecore.data.limits import FEWER, require_memory
-from facecore.data.messages import by, counted, reading, some
+from facecore.data.messages import by, reading, some
 from facecore.data.pixels import compact, grey
 from facecore.errors import InputError
+from facecore.text import counted
 
 
 def as_samples(samples: Any, name: str) -> Array:

@@ -9,9 +9,10 @@ import numpy as np
 
 from facecore.arrays import Array
 from facecore.data.dataset import TEST, TRAIN, UNUSED, Dataset
-from facecore.data.messages import counted, some
+from facecore.data.messages import some
 from facecore.data.options import Options
 from facecore.errors import InputError
+from facecore.text import counted
 
 VALIDATION = 3
 _AFFIX = r"([xyl]|is|fea|gnd|data(?:set|base)?|db|set|images?|imgs?|faces?|labels?|idx|ind(?:ex|ices)?|list|)"

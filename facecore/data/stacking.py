@@ -16,11 +16,12 @@ from facecore.data.exclusion import suspects
 from facecore.data.files import File
 from facecore.data.labels import natural_order
 from facecore.data.limits import require_memory
-from facecore.data.messages import by, counted, some
+from facecore.data.messages import by, some
 from facecore.data.options import Options, Shape
 from facecore.data.pixels import resized
 from facecore.data.questions import Question
 from facecore.errors import InputError
+from facecore.text import counted
 
 _BATCH_PIXELS = 2_000_000
 _BATCH_FILES = 32

@@ -13,8 +13,9 @@ from facecore.data.decoding import IMAGE_SUFFIX
 from facecore.data.fields import LABEL_NAME
 from facecore.data.files import File, on_disk, read_text
 from facecore.data.limits import FEWER, require_memory
-from facecore.data.messages import counted, reading
+from facecore.data.messages import reading
 from facecore.errors import InputError
+from facecore.text import counted
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _RELATIVE_PATH = re.compile(r"\S*[^\W\d]\S*[/\\]\S+")

@@ -16,13 +16,14 @@ from facecore.data.fields import described, is_label_name
 from facecore.data.files import File, in_memory, on_disk
 from facecore.data.labels import as_text, natural_order
 from facecore.data.layout import line_length
-from facecore.data.messages import counted, some
+from facecore.data.messages import some
 from facecore.data.options import Options
 from facecore.data.readings import could_be_people
 from facecore.data.samples import picked, unlabelled
 from facecore.data.sides import sides_of_files, with_sides
 from facecore.data.stacking import by_person, from_images
 from facecore.errors import InputError
+from facecore.text import counted
 
 
 def from_frame(frame: pd.DataFrame, labels: Any, name: str, folder: Path, options: Options) -> Dataset:

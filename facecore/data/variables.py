@@ -15,7 +15,8 @@ from facecore.data.messages import by, some
 from facecore.data.options import Options
 from facecore.data.published import index_rows, paired, with_splits
 from facecore.data.questions import Choice, Question
-from facecore.data.samples import from_arrays, joined, label_vector
+from facecore.data.readings import choose, readings_in_order
+from facecore.data.samples import from_arrays, joined, label_vector, unlabelled
 from facecore.data.sides import VALIDATION, side, without_side
 from facecore.errors import InputError
 
@@ -120,9 +121,11 @@ def _with_test_set(
         return read_block(x, arrays[x], vectors, name, options)
     test_x = tests[0]
     if not (options.test_y or options.per_person or label_vectors(test_x, arrays[test_x], vectors)):
+        if not label_vectors(x, arrays[x], vectors):
+            both = joined(*(unlabelled(samples_first(arrays[key]), name) for key in (x, test_x)))
+            choose(both, None, tuple, long_shots=lambda: readings_in_order(both))
         cause = f"{name}: {test_x} has no labels, so it cannot be a test set."
-        choices = _counts(arrays[x], arrays[test_x]) * (not label_vectors(x, arrays[x], vectors))
-        raise Question(cause, choices or [{"test_where": "none"}], "Or name them with data.test_y.")
+        raise Question(cause, [{"test_where": "none"}], "Or name them with data.test_y.")
     try:
         train, used = read_block(x, arrays[x], vectors, name, options, one_each=True)
         twins = [key for key in vectors if key not in used and without_side(key) == without_side(used[:2][-1])]
@@ -137,9 +140,3 @@ def _with_test_set(
         question.choices = [{"x": x, "test_x": test_x} | choice for choice in question.choices]
         raise
     return joined(train, test), used + also
-
-
-def _counts(train: Array, test: Array) -> list[Choice]:
-    """For a training and a test set that hold the same people in order, the most people first."""
-    trained, tested = len(samples_first(train)), len(samples_first(test))
-    return [{"per_person": trained // n} for n in range(trained, 1, -1) if not trained % n and not tested % n]

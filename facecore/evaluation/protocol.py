@@ -12,9 +12,6 @@ from facecore.data.dataset import TEST, TRAIN, Dataset
 from facecore.errors import InputError
 from facecore.evaluation.splits import Split, draw_holdout, fold_numbers, split
 
-# Fixed, and apart from the usual split seeds: every sweep on a data set locks the same images away.
-_HOLDOUT_SEED = 2**32
-
 
 @dataclass(frozen=True, eq=False)
 class SplitProtocol:
@@ -26,7 +23,7 @@ class SplitProtocol:
     person: Integers
     train: float = 0.7
     folds: int | Literal["loo"] | None = None
-    holdout: float = 0.0
+    holdout: float = 0.0  # the share by which `of` drew `held_out`
     is_test: Array | None = None
     held_out: Integers | None = None
     published: Array | None = None  # as `Dataset.splits`
@@ -52,24 +49,16 @@ class SplitProtocol:
     def holdout_split(self) -> Split:
         """The images open to the search (`train`), and the holdout (`test`)."""
         everything = np.arange(len(self.person))
-        if not self.holdout:
+        if self.held_out is None:
             return Split(everything, everything[:0])
         if self.given:
             raise InputError(f"data.holdout cannot be used with {self.given}. Remove one of them.")
-        if self.held_out is not None:
-            if not len(self.held_out):
-                raise InputError(
-                    f"data.holdout = {self.holdout} holds out no image, as each person keeps enough to train and "
-                    "test on. Raise it, lower data.train, or leave it out."
-                )
-            return Split(np.setdiff1d(everything, self.held_out), self.held_out)
-        holdout_split = split(self.person, 1 - self.holdout, _HOLDOUT_SEED)
-        if np.bincount(self.person[holdout_split.train]).min() < 2:
+        if not len(self.held_out):
             raise InputError(
-                f"data.holdout = {self.holdout} leaves some people a single image to search on. "
-                "Lower it, or drop those people with data.min_images."
+                f"data.holdout = {self.holdout} holds out no image, as each person keeps enough to train and "
+                "test on. Raise it, lower data.train, or leave it out."
             )
-        return holdout_split
+        return Split(np.setdiff1d(everything, self.held_out), self.held_out)
 
     @property
     def is_seeded(self) -> bool:
@@ -78,6 +67,7 @@ class SplitProtocol:
 
     @cached_property
     def n_folds(self) -> int:
+        """The fits that a trial takes."""
         images = len(self.holdout_split.train)
         if self.folds is not None and self.given:
             raise InputError(f"data.folds cannot be used with {self.given}. Remove one of them.")
@@ -86,6 +76,7 @@ class SplitProtocol:
         return images if self.folds == "loo" else self.folds or 1
 
     def split(self, seed: int, fold: int = 0) -> Split:
+        """The images that one fit trains on and is tested on."""
         if self.published is not None:
             if seed >= (count := len(self.published)):
                 raise InputError(
@@ -118,6 +109,7 @@ class SplitProtocol:
         return total, fewest
 
     def describe(self) -> str:
+        """In a few words."""
         if self.given:
             return self.given
         if self.folds is None:

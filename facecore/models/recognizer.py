@@ -5,14 +5,14 @@ import json
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from facecore import format1
 from facecore.arrays import Array, Floats
 from facecore.configuration import CodeDigests, Configuration
-from facecore.data import Dataset
+from facecore.data import Dataset, ProbeFormat
 from facecore.errors import InputError
 from facecore.features import FeatureKey
 from facecore.models.model import Model, fit_model
@@ -39,9 +39,12 @@ class Recognizer:
     model: Model
     people: Array
     sources: Array
-    image_shape: tuple[int, int] | None
-    n_values: int
-    peak: float  # the brightest training value, which tells 0–1, 8-bit and 16-bit data apart
+    probes: ProbeFormat
+
+    @property
+    def image_shape(self) -> tuple[int, int] | None:
+        """The (height, width) of the training images, or None for plain vectors."""
+        return self.probes.image_shape
 
     @classmethod
     def fit(cls, faces: Dataset, config: Configuration, features: Array | None = None) -> "Recognizer":
@@ -49,18 +52,18 @@ class Recognizer:
         if features is None:
             features = FeatureKey.of(config).extract(faces.values, faces.image_shape)
         training = TrainingSet(features, faces.codes, np.arange(len(features)), config.scale, seed=0)
-        n_values, peak = faces.values.shape[1], float(faces.values.max())
-        return cls(fit_model(training, config), faces.people, faces.sources, faces.image_shape, n_values, peak)
+        return cls(fit_model(training, config), faces.people, faces.sources, ProbeFormat.of(faces))
 
-    def identify(self, images: Array, threshold: float = 0.0) -> Identities:
-        """Name the people in images (n, h, w) or rows (n, d) of the training data's size and range."""
-        images = np.asarray(images)
-        if images.shape[1:] not in ((self.n_values,), self.image_shape):
-            expected = f"(n, {self.n_values})" + (f" or {('n', *self.image_shape)}" if self.image_shape else "")
-            raise InputError(f"The images have the shape {images.shape}. Give them as {expected}.".replace("'", ""))
-        if not np.isfinite(images).all():
-            raise InputError("The images hold NaN or infinite values. Remove or replace those.")
-        rows = FeatureKey.of(self.model.config).extract(images.reshape(len(images), -1), self.image_shape)
+    def identify(self, images: Any, threshold: float = 0.0) -> Identities:
+        """Name the people in images (n, h, w), rows (n, d) or a data frame, as the source or the `Dataset` held them.
+
+        They are brought to the training images' pixel order, size and intensity range, or refused.
+        """
+        return self.identify_rows(self.probes.rows(images), threshold)
+
+    def identify_rows(self, rows: Floats, threshold: float = 0.0) -> Identities:
+        """Name the people in rows that come from `probes.rows` or `probes.read`."""
+        rows = FeatureKey.of(self.model.config).extract(rows, self.image_shape)
         prediction = self.model.identify(rows)
         person = np.where(prediction.confidence < threshold, UNKNOWN, self.people[prediction.labels].astype(str))
         return Identities(person, prediction.confidence, self.sources[prediction.closest])
@@ -70,7 +73,7 @@ class Recognizer:
         config = self.model.config
         code = [piece.to_json() for piece in code_of(config) if piece.digest != UNRECORDED]
         header = {"format": FORMAT_VERSION, "params": dict(config), "digests": config.code, "code": code}
-        header |= {"image_shape": self.image_shape, "n_values": self.n_values, "peak": self.peak}
+        header |= self.probes.to_json()
         named = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
         np.savez(file, allow_pickle=False, people=self.people, sources=self.sources, **named, **self.model.arrays())
 
@@ -91,6 +94,5 @@ class Recognizer:
         for code in header["code"]:
             register(UserCode.from_json(code))
         config = with_new_axes(Configuration.of(header["params"], CodeDigests(*header["digests"])))
-        shape = tuple(header["image_shape"]) if header["image_shape"] else None
         model = Model.from_arrays(config, arrays)
-        return cls(model, arrays["people"], arrays["sources"], shape, header["n_values"], header["peak"])
+        return cls(model, arrays["people"], arrays["sources"], ProbeFormat.from_json(header))

@@ -1,11 +1,13 @@
 """`inspect` and `predict`."""
 
+import unicodedata
 from argparse import Namespace
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from facecore.data import read_probes
+from facecore.data.messages import some
 from facecore.errors import InputError
 from facecore.evaluation.protocol import SplitProtocol
 from sweeps.cli.output import print_table
@@ -35,8 +37,10 @@ def inspect(arguments: Namespace) -> int:
     print(f"Size: {size}; values from {faces.values.min():g} to {faces.values.max():g}")
     people = [f"{person} ({count})" for person, count in zip(faces.people[:_NAMED], counts, strict=False)]
     print("People:", ", ".join(people) + (f", and {len(counts) - _NAMED:,} more" if len(counts) > _NAMED else ""))
+    if faces.groups is not None:
+        print("Groups:", some((f"{group} ({n})" for group, n in Counter(faces.groups.tolist()).items()), _NAMED))
     print(*faces.notes, f"Fingerprint: {faces.fingerprint}", sep="\n")
-    protocol = SplitProtocol(faces.codes, is_test=faces.is_test, **options.protocol())
+    protocol = SplitProtocol.of(faces, options.protocol())
     limits = SweepData(faces, protocol).limits()
     print(f"Limits with {protocol.describe()} ({limits.images:,} training images):")
     unshrunk = min(limits.rank, limits.images - limits.people)
@@ -55,13 +59,13 @@ def inspect(arguments: Namespace) -> int:
 
 def predict(arguments: Namespace) -> int:
     workspace, words = Workspace(arguments.dir), arguments.words
-    is_named = words[0] in workspace.names() or not Path(words[0]).expanduser().exists()
+    is_named = unicodedata.normalize("NFC", words[0]) in workspace.names() or not Path(words[0]).expanduser().exists()
     folder = workspace.find(words[0] if is_named else None)
     if not (paths := [Path(word).expanduser() for word in words[is_named:]]):
         raise InputError(f"No image was given. Write: {folder.command('predict')} IMAGE...")
     model = open_result(folder.name, arguments.dir).model
-    rows, names = read_probes(paths, model.image_shape, model.n_values, model.peak)
-    found = model.identify(rows, arguments.threshold)
+    rows, names = model.probes.read(paths)
+    found = model.identify_rows(rows, arguments.threshold)
     print_table(
         {"image": names} | {name: values.tolist() for name, values in found._asdict().items()}, arguments.format
     )

@@ -6,6 +6,7 @@ import platform
 import shutil
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -88,7 +89,8 @@ class Sweep:
         form = "{}×{}".format(*faces.image_shape) if faces.image_shape else f"{faces.values.shape[1]:,} values"
         lines = [
             f"{self.folder.name}: {faces.name}, {len(faces.y):,} images of {len(faces.people):,} people, {form}; "
-            f"{self.sweep_data.protocol.describe()}"
+            f"{self.sweep_data.protocol.describe()}",
+            *(f"  {note}" for note in faces.notes),
         ]
         if self.size is None:
             lines.append(f"{self.spec.search.seconds:g} s of search by {self.spec.search.sampler}, on {seeds}")
@@ -156,11 +158,31 @@ def _plain(value: Any) -> Any:
 
 def read_data(options: Data, data: Any, console: Console) -> Dataset:
     """`data` is a path, a Dataset, a data frame or a pair (X, y). It replaces the spec's path."""
-    source, labels = data if isinstance(data, tuple) else (options.path if data is None else data, None)
-    with console.progress("Reading", "images") as update:
-        faces = load_dataset(source, labels, **options.reading(), progress=update)
+    faces = _load(options, data, console)
     for warning in faces.warnings:
         console.warn(warning)
+    return faces
+
+
+def _load(options: Data, data: Any, console: Console) -> Dataset:
+    source, labels = data if isinstance(data, tuple) else (options.path if data is None else data, None)
+    with console.progress("Reading", "images") as update:
+        return load_dataset(source, labels, **options.reading(), progress=update)
+
+
+def _as_begun(folder: SweepFolder, faces: Dataset, options: Data, data: Any, console: Console) -> Dataset:
+    """A sweep of format 1 kept its near copies, and goes on with them."""
+    with suppress(DamagedError, InputError):
+        stored = Manifest.open(folder.manifest)
+        if stored.fingerprint != faces.fingerprint and not (
+            options.duplicates or stored.spec["data"].get("duplicates")
+        ):
+            whole = _load(options.model_copy(update={"duplicates": "identical"}), data, console)
+            if whole.fingerprint == stored.fingerprint:
+                return whole.warning(
+                    f"{folder.name} began with {counted(len(whole.y) - len(faces.y), 'near copy', 'near copies')} "
+                    "among its images, which make its figures optimistic. Under another name, they are dropped."
+                )
     return faces
 
 
@@ -169,10 +191,13 @@ def prepare(request: Request, data: Any, name: str | None, workspace: Workspace,
     if spec.search.sampler == "grid":
         count_points(request.spaces())
     workspace.sweep(name if name is not None else request.name(None))
-    faces = read_data(spec.data, data, console)
+    faces = _load(spec.data, data, console)
+    folder = workspace.sweep(name or request.name(faces.name if spec.data.path or data is not None else None))
+    faces = _as_begun(folder, faces, spec.data, data, console)
+    for warning in faces.warnings:
+        console.warn(warning)
     if data is not None:
         spec.data.path = faces.name
-    folder = workspace.sweep(name or request.name(faces.name if spec.data.path else None))
     spec.name = folder.name
     options = spec.data.protocol()
     protocol = SplitProtocol.of(faces, options, _stored_holdout(folder, faces, options))
@@ -221,4 +246,6 @@ def _seeds(spaces: list[Space], protocol: SplitProtocol, console: Console) -> li
         raise InputError(f"split_seed has {len(given[0]):,} values, and the limit is {MOST_SEEDS:,}. Give fewer.")
     if given and len(given[0]) > 1 and not protocol.is_seeded:
         console.warn(f"With {protocol.describe()} every seed has the same split; only ensembles differ by seed.")
+    if protocol.published is not None and not given:
+        return list(range(len(protocol.published)))
     return given[0] if given else DEFAULT_SEEDS if protocol.is_seeded else [0]

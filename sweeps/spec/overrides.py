@@ -10,7 +10,8 @@ from sweeps.spec.schema import DOTTED_KEYS
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _RANGE = re.compile(rf"({_NUMBER}):({_NUMBER})(?::({_NUMBER}))?(:log)?")
-_TEXT_KEYS = {"name", "tracking.experiment", "data.path", "data.test_path", "data.x", "data.y", "data.label_pattern"}
+_DATA_TEXT = "path test_path x y test_x test_y test_where label_pattern train_pattern test_pattern group splits"
+_TEXT_KEYS = {"name", "tracking.experiment", *(f"data.{key}" for key in _DATA_TEXT.split())}
 
 
 def parse_overrides(arguments: Iterable[str]) -> dict[str, Any]:
@@ -24,7 +25,7 @@ def parse_overrides(arguments: Iterable[str]) -> dict[str, Any]:
             key = f"data.{key}" if key == "train" else f"space.{key}"
         is_axis = key.startswith("space.")
         if key in _TEXT_KEYS:
-            overrides[key] = text
+            overrides[key] = re.sub(r"^'(.+)'$", r"\1", text)  # as messages print it, where no shell took the quotes
         else:
             overrides[key] = _value(text, is_axis or key not in DOTTED_KEYS)
     return overrides

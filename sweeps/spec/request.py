@@ -115,7 +115,7 @@ def _read_file(file: Path) -> dict[str, Any]:
             f"{file} is not valid TOML: {error}. Text needs quotes, and a Windows path 'single' quotes."
         ) from None
     data = document.get("data")
-    for key in ("path", "test_path"):
+    for key in ("path", "test_path", "splits"):
         if isinstance(data, dict) and isinstance(data.get(key), str):
             beside = file.parent / Path(data[key]).expanduser()
             data[key] = data[key] if data[key] in NAMED and not beside.exists() else str(beside)

@@ -31,6 +31,12 @@ def _folds(value: Any) -> Any:
     return value
 
 
+def _per_person(value: Any) -> Any:
+    if value is not None and not isinstance(value, str) and (type(value) is not int or value < 1):
+        raise ValueError("Give a whole number of images, or the name of the variable that holds the counts")
+    return value
+
+
 def _workers(value: Any) -> Any:
     if value != "all" and (type(value) is not int or value < 0):
         raise ValueError('Give a whole number, 0 or more, or "all"')
@@ -66,8 +72,17 @@ class Data(_Section):
     order: Literal["rows", "columns"] | None = None
     size: Sides = None
     label_pattern: str | None = None
+    per_person: Annotated[int | str | None, BeforeValidator(_per_person)] = None
+    group: str | None = None
     exclude: Annotated[list[str], BeforeValidator(_as_list)] = []
     min_images: int | None = None
+    duplicates: Literal["near", "identical", "none"] | None = None
+    test_x: str | None = None
+    test_y: str | None = None
+    test_where: str | None = None
+    train_pattern: str | None = None
+    test_pattern: str | None = None
+    splits: str | None = None
     train: Annotated[int | float, BeforeValidator(_train)] = 0.7
     folds: Annotated[int | Literal["loo"] | None, BeforeValidator(_folds)] = None
     holdout: Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)] = 0.0
@@ -135,6 +150,8 @@ def validate_spec(document: dict[str, Any]) -> Spec:
         raise InputError(f'search.{min(given)} needs a sampler. Set search.sampler to "tpe", "random" or "qmc".')
     if spec.data.folds is not None and "train" in spec.data.model_fields_set:
         raise InputError("data.train and data.folds are two ways to split. Remove one of them.")
+    if spec.data.splits is not None and "train" in spec.data.model_fields_set:
+        raise InputError("data.train and data.splits are two ways to split. Remove one of them.")
     return spec
 
 

@@ -36,7 +36,8 @@ def test_bad_training_sizes(train, message):
 @given(COUNTS, st.sampled_from([None, 2, 3, "loo"]), st.sampled_from([0.0, 0.25]), st.integers(0, 9))
 def test_protocols_keep_test_and_holdout_images_out_of_training(counts, folds, holdout, seed):
     y = labels(counts)
-    protocol = SplitProtocol(y, folds=folds, holdout=holdout)
+    held_out = facecore.split(y, 1 - holdout).test if holdout else None
+    protocol = SplitProtocol(y, folds=folds, held_out=held_out)
     splits = [protocol.split(seed, fold) for fold in range(protocol.n_folds)]
     for train, test in splits:
         assert sorted([*train, *test, *protocol.holdout_split.test]) == list(range(len(y)))

@@ -5,8 +5,6 @@ import platform
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -35,7 +33,7 @@ class _Pyfunc:
         """Images (n, h, w) or rows (n, d), to the columns person, confidence and nearest."""
         import pandas as pd
 
-        return pd.DataFrame(self.recognizer.identify(np.asarray(model_input))._asdict())
+        return pd.DataFrame(self.recognizer.identify(model_input)._asdict())
 
 
 def _load_pyfunc(path: str) -> _Pyfunc:

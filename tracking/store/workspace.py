@@ -3,6 +3,7 @@
 import re
 import secrets
 import shlex
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +14,14 @@ from tracking.store.files import replacing
 _NAME = re.compile(r"\w[\w .+=,@()-]{0,79}(?<![ .])")
 
 
+def _composed(name: str) -> str:
+    """macOS writes an accent as a mark of its own."""
+    return unicodedata.normalize("NFC", name)
+
+
 def safe_name(text: str) -> str:
     """A valid sweep name that resembles the text."""
-    return re.sub(r"[^\w.+-]+", "-", text)[:60].strip(".+-") or "sweep"
+    return re.sub(r"[^\w.+-]+", "-", _composed(text))[:60].strip(".+-") or "sweep"
 
 
 @dataclass(frozen=True)
@@ -112,7 +118,7 @@ class Workspace:
         return path.read_bytes().hex()
 
     def sweep(self, name: str) -> SweepFolder:
-        if not _NAME.fullmatch(name):
+        if not _NAME.fullmatch(name := _composed(name)):
             raise InputError(
                 f"name = {name!r} cannot be a sweep's folder. Use up to 80 letters, digits, spaces and . - _ + "
                 f"starting with a letter or digit, such as {safe_name(name)!r}."
@@ -122,13 +128,13 @@ class Workspace:
     def names(self) -> list[str]:
         """The sweeps, in the order that they were last run."""
         manifests = sorted(self.root.glob("sweeps/*/sweep.json"), key=lambda path: path.stat().st_mtime_ns)
-        return [path.parent.name for path in manifests]
+        return [_composed(path.parent.name) for path in manifests]
 
     def find(self, name: str | None = None) -> SweepFolder:
         """An existing sweep; without a name, the one that was run last."""
         names = self.names()
         if not names:
             raise InputError(f"There is no sweep in {self.root}. Start one with `facesweep run`, or check --dir.")
-        if name is not None and name not in names:
+        if name is not None and _composed(name) not in names:
             raise InputError(f"There is no sweep called {name!r} in {self.root}. {nearest_name(name, names)}")
         return self.sweep(name or names[-1])

@@ -94,11 +94,11 @@ def run_study(
 
 
 def _sweep_data(faces: Dataset, split: dict[str, Any]) -> SweepData:
-    return SweepData(faces, SplitProtocol(faces.codes, is_test=faces.is_test, **split))
+    return SweepData(faces, SplitProtocol.of(faces, split))
 
 
 def _why_impossible(faces: Dataset, split: dict[str, Any], spaces: Spaces, part: str) -> str | None:
-    if part in TRAINING_SHARES and faces.is_test is not None:
+    if part in TRAINING_SHARES and (faces.is_test is not None or faces.splits is not None):
         return "The data fixes its own test set."
     try:
         expand_grid([parse_space(space, CodeFinder()) for space in spaces], _sweep_data(faces, split))

@@ -106,8 +106,8 @@ def test_pickles_are_never_opened(tmp_path, faces):
 
 def test_two_readings(tmp_path, faces, assert_twin):
     path = tmp_path / "a.npz"
-    np.savez(path, raw=faces.values, noisy=faces.X + 1, person=faces.y, fit_and_project=np.arange(12) % 2)
-    with pytest.raises(InputError, match=r"raw with person.*data\.x and data\.y"):
+    np.savez(path, raw=faces.values, noisy=faces.X + 1, person=faces.y, pose=np.arange(12) % 4)
+    with pytest.raises(InputError, match=r"(?s)raw, noisy.*data\.x='raw'.*data\.x='noisy'"):
         load_dataset(path)
     with pytest.raises(InputError, match=r'"rwa" for data\.x.*raw \(12×2576\)'):
         load_dataset(path, x="rwa")
@@ -117,7 +117,7 @@ def test_two_readings(tmp_path, faces, assert_twin):
 def test_a_square_matrix(tmp_path):
     vectors = np.random.default_rng(0).normal(size=(12, 12))
     np.savez(tmp_path / "a.npz", E=vectors, y=np.arange(12) // 4)
-    with pytest.raises(InputError, match=r'data\.x = "E\.T"'):
+    with pytest.raises(InputError, match=r"data\.x='E\.T'"):
         load_dataset(tmp_path / "a.npz")
     np.testing.assert_array_equal(load_dataset(tmp_path / "a.npz", x="E").X, vectors)
     np.testing.assert_array_equal(load_dataset(tmp_path / "a.npz", x="E.T").X, vectors.T)

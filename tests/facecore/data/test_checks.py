@@ -25,7 +25,7 @@ def test_a_single_person(faces):
 
 def test_people_with_too_few_images(faces, names):
     labels = [*names[:-1], "dan"]
-    with pytest.raises(InputError, match=r"dan.*data\.min_images"):
+    with pytest.raises(InputError, match=r"(?s)dan.*data\.min_images"):
         load_dataset(faces.values, labels)
     data = load_dataset(faces.values, labels, min_images=4)
     assert data.y.tolist() == names[:8]
@@ -53,10 +53,12 @@ def test_a_training_image_is_dropped_from_the_test_set(tmp_path, faces):
         load_dataset(faces, test_path=tmp_path / "test.npz")
 
 
-def test_a_test_person_must_be_known(tmp_path, faces, names):
+def test_a_test_person_without_training_images_is_a_stranger(tmp_path, faces, names):
     np.savez(tmp_path / "test.npz", X=faces.values[6:], y=names[6:])
-    with pytest.raises(InputError, match="no training image: carol"):
-        load_dataset(faces.values[:6], names[:6], test_path=tmp_path / "test.npz")
+    data = load_dataset(faces.values[:6], names[:6], test_path=tmp_path / "test.npz")
+    assert data.y[data.is_test].tolist() == names[6:] and "no training image: carol" in data.warnings[0]
+    with pytest.raises(InputError, match="same labels in both"):
+        load_dataset(faces.values[:6], faces.y[:6], test_path=tmp_path / "test.npz")
     data = load_dataset(faces.values[:6], names[:6], test_path=tmp_path / "test.npz", min_images=1)
     assert data.y[data.is_test].tolist() == ["bob", "bob"]
 

@@ -12,6 +12,7 @@ from facecore.errors import InputError
 
 def test_saving_loses_nothing(tmp_path, faces, names):
     rich = replace(faces, y=np.array(names), is_test=np.arange(12) % 2 == 0, warnings=("é",))
+    rich = replace(rich, splits=np.ones((2, 12), np.uint8), groups=np.array(names), duplicates="none")
     for data in (rich, replace(faces, values=faces.X / 7, image_shape=None)):
         data.save(tmp_path / "saved")
         opened = Dataset.open(tmp_path / "saved")
@@ -26,22 +27,25 @@ def test_a_saved_set_can_be_loaded(tmp_path, faces):
 
 def test_a_newer_format_is_refused(tmp_path, faces, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(dataset, "FORMAT_VERSION", 2)
+        patch.setattr(dataset, "FORMAT_VERSION", 3)
         faces.save(tmp_path / "saved.npz")
-    with pytest.raises(InputError, match="format version 2"):
+    with pytest.raises(InputError, match="format version 3"):
         Dataset.open(tmp_path / "saved.npz")
 
 
 def test_the_fingerprint_follows_the_content_alone(faces):
-    same = replace(faces, values=faces.X, y=faces.y.astype(str), name="other", sources=faces.sources[::-1])
+    same = replace(
+        faces, values=faces.X, y=faces.y.astype(str), name="other", groups=faces.sources, sources=faces.sources[::-1]
+    )
     assert same.fingerprint == faces.fingerprint
     changes = [
         {"values": faces.X + np.eye(*faces.X.shape) * 1e-9},
         {"y": faces.y[::-1]},
         {"image_shape": (46, 56)},
         {"is_test": np.arange(12) > 8},
+        {"splits": np.ones((1, 12), np.uint8)},
     ]
-    assert len({faces.fingerprint, *(replace(faces, **change).fingerprint for change in changes)}) == 5
+    assert len({faces.fingerprint, *(replace(faces, **change).fingerprint for change in changes)}) == 6
 
 
 def test_a_matlab_file_needs_no_heavy_import(tmp_path, faces):

@@ -22,6 +22,7 @@ from facecore.errors import InputError
         "{person}{shot}.png",
         "{person}.mood{shot}",
         "{person}_mood{shot}.png",
+        "{row}_{person}.png",
     ],
 )
 def test_layouts(write_images, assert_twin, template):
@@ -57,7 +58,7 @@ def test_accents_are_spelled_one_way(write_images):
 @pytest.mark.parametrize(
     ("template", "pattern"),
     [
-        ("{row}_{person}.png", r"_([a-z]+)"),
+        ("img{shot}_{person}.png", r"_([a-z]+)"),
         ("{person}_side{shot}_1.png", r"^([^_]+)_"),
         ("{person}/day{shot}/1.png", r"([^/]+)/[^/]+/[^/]+$"),
         ("day{shot}/{person}/1.png", r"([^/]+)/[^/]+$"),
@@ -108,7 +109,7 @@ def test_train_and_test_twins(write_images, faces, template):
     assert apart.fingerprint == data.fingerprint
 
 
-@pytest.mark.parametrize("form", ["PPM", "PNG", "BMP", "GIF", "TIFF", "WEBP"])
+@pytest.mark.parametrize("form", ["PPM", "PNG", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000"])
 def test_formats_are_known_by_content(write_images, assert_twin, form):
     write_images("{person}/{shot}", rows=range(6), format=form, lossless=True)
     assert_twin(load_dataset(write_images("{person}/{shot}.JPG", rows=range(6, 12), format=form, lossless=True)))
@@ -191,7 +192,7 @@ def test_exclude(write_images, assert_twin):
 def test_mixed_sizes(write_images, assert_twin):
     write_images()
     folder = write_images(rows=[0, 7], change=lambda image: image.resize((92, 112), Image.Resampling.NEAREST))
-    with pytest.raises(InputError, match=r"56×46 \(10, .*112×92 \(2, such as alice/8.png.*--size 56x46"):
+    with pytest.raises(InputError, match=r"(?s)56×46 \(10, .*112×92 \(2, such as alice/8.png.*--size 56x46"):
         load_dataset(folder)
     assert_twin(load_dataset(folder, size=(56, 46)))
 
@@ -209,7 +210,7 @@ def test_progress(write_images):
 
 
 def test_one_persons_folder(write_images):
-    with pytest.raises(InputError, match=r"single person \(alice\)"):
+    with pytest.raises(InputError, match="a single person, give the folder that holds"):
         load_dataset(write_images() / "alice")
 
 

@@ -1,10 +1,24 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
+from scipy.io import savemat
 
-from facecore.data import read_probes
+from facecore import Recognizer, load_dataset
+from facecore.data import ProbeFormat
 from facecore.errors import InputError
+from facecore.methods import Limits
+from tests.facecore.data.kept import IMAGES, PERSON
+from tests.helpers import resolve
+
+
+def read_probes(paths, shape, n_values, peak):
+    """As a model of format 1 does."""
+    return ProbeFormat.from_json({"image_shape": shape, "n_values": n_values, "peak": peak}).read(paths)
 
 
 @pytest.mark.parametrize(("peak", "factor"), [(0.93, 1 / 255), (240, 1), (60_000, 257)])
@@ -26,7 +40,7 @@ def test_rows_of_numbers(tmp_path):
     values, names = read_probes(paths, None, 5, 3.0)
     np.testing.assert_array_equal(values, vectors[[0, 1, 2, 0, 0, 0, 1, 2]])
     assert names[1] == f"{paths[0]} row 2"
-    with pytest.raises(InputError, match=r"many\.npy holds 3×5.*row of 6"):
+    with pytest.raises(InputError, match=r"many\.npy.*3×5.*row of 6"):
         read_probes(paths, None, 6, 3.0)
 
 
@@ -39,3 +53,116 @@ def test_bad_probes(write_images):
         read_probes([folder / "absent.png"], (56, 46), 2576, 255)
     with pytest.raises(InputError, match="plain vectors"):
         read_probes([folder / "bob/8.png"], None, 128, 1)
+
+
+def nearest_neighbour(faces, folder):
+    Recognizer.fit(faces, resolve({"method": "eigenfaces"}, lambda _: Limits(24, 4, 6, 360, 23))).save(
+        folder / "model.npz"
+    )
+    return Recognizer.open(folder / "model.npz")
+
+
+def each(statistic, images):
+    return statistic(images, axis=(1, 2), keepdims=True)
+
+
+SCALES = {
+    "8 bits": lambda images: images,
+    "0 to 1": lambda images: (images / 255).astype(np.float32),
+    "10 bits": lambda images: images.astype(np.uint16) * 4,
+    "12 bits": lambda images: images.astype(np.uint16) * 16,
+    "16 bits": lambda images: images.astype(np.uint16) * 257,
+    "signed": lambda images: images / 127.5 - 1,
+    "less 128": lambda images: images - 128.0,
+    "less a half": lambda images: images / 255 - 0.5,
+    "unit length": lambda images: images / np.sqrt(each(np.sum, images**2.0)),
+    "z-scores": lambda images: (images - each(np.mean, images)) / each(np.std, images),
+    "stretched": lambda images: (images - each(np.min, images)) / each(np.ptp, images),
+}
+LOSSY_SCALES = {
+    "standardised": lambda images: (images - images.mean()) / images.std(),
+    "less the mean face": lambda images: (images - images.mean(axis=0)) / 255,
+    "less its own mean": lambda images: images - each(np.mean, images),
+    "logarithms": lambda images: np.log1p(images * 1.0),
+    "16 levels": lambda images: images // 16,
+}
+FORMS = {
+    "stack": lambda images: images,
+    "stack, samples last": lambda images: images.transpose(1, 2, 0),
+    "transposed stack": lambda images: images.transpose(0, 2, 1),
+    "colour": lambda images: np.stack([images] * 3, axis=-1),
+    "rows": lambda images: images.reshape(len(images), -1),
+    "pixel columns": lambda images: images.reshape(len(images), -1, order="F"),
+    "columns of pixel columns": lambda images: images.reshape(len(images), -1, order="F").T,
+    "rows with the label": lambda images: np.c_[PERSON[:24], images.reshape(len(images), -1)],
+    "sorted table": lambda images: pd.DataFrame(images.reshape(24, -1)).add_prefix("p").sort_index(axis=1),
+}
+
+
+@pytest.fixture(scope="module")
+def pictures(tmp_path_factory):
+    """{side: (24 images of that width, their folder of PNG files)}"""
+    found = {}
+    for width in (23, 28):
+        images = load_dataset(IMAGES[:24], PERSON[:24], size=(28, width)).images
+        found[width] = images, tmp_path_factory.mktemp("pictures")
+        for number, image in enumerate(images):
+            Image.fromarray(image).save(found[width][1] / f"{number}.png")
+    return found
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from([*SCALES, *LOSSY_SCALES]),
+    st.sampled_from(list(FORMS)),
+    st.sampled_from([23, 28]),
+    st.sampled_from([None, None, (20, 18)]),
+)
+def test_a_model_names_its_own_training_images_however_they_were_stored(pictures, scale, form, width, size):
+    images, folder = pictures[width]
+    stored = FORMS[form]((SCALES | LOSSY_SCALES)[scale](images))
+    faces = load_dataset(stored, PERSON[:24], size=size, order="columns" if form == "transposed stack" else None)
+    model = nearest_neighbour(faces, folder.parent)
+    for probes in (stored, faces.values, faces.images, faces.images[5]):
+        found = model.identify(probes)
+        assert found.nearest.tolist() == (faces.sources.tolist() if len(found.person) > 1 else [faces.sources[5]])
+    try:
+        rows, _ = model.probes.read([folder])
+    except InputError as error:
+        assert scale in LOSSY_SCALES and "range from" in str(error)
+    else:
+        assert model.identify_rows(rows).nearest.tolist() == faces.sources.tolist()
+
+
+@pytest.mark.parametrize("trained", ["8 bits", "0 to 1", "16 bits", "signed", "unit length"])
+def test_probes_in_another_range_are_converted_or_refused(tmp_path, trained):
+    faces = load_dataset(SCALES[trained](IMAGES), PERSON)
+    model, refused = nearest_neighbour(faces, tmp_path), set()
+    for name, scale in (SCALES | LOSSY_SCALES).items():
+        try:
+            found = model.identify(scale(IMAGES))
+        except InputError as error:
+            assert "range from" in str(error)
+            refused.add(name)
+        else:
+            assert name == "less the mean face" or (found.person == PERSON.astype(str)).mean() > 0.9, name
+    assert not refused & {"8 bits", "0 to 1", "12 bits", "16 bits", "signed"}
+
+
+def test_predict_and_the_mlflow_model_take_the_same_road(sweep, tmp_path, pictures, capsys):
+    from sweeps.cli import main
+    from tracking.mlflow.model import _load_pyfunc
+
+    images, folder = pictures[23]
+    stored = FORMS["pixel columns"](SCALES["signed"](images))
+    savemat(tmp_path / "a.mat", {"fea": stored, "gnd": PERSON[:24]})
+    np.savetxt(tmp_path / "rows.csv", stored, delimiter=",")
+    sweep("method=eigenfaces", data=tmp_path / "a.mat")
+    assert (
+        main(["predict", "sweep", str(folder), str(tmp_path / "rows.csv"), "--dir", str(tmp_path), "--format", "csv"])
+        == 0
+    )
+    assert pd.read_csv(io.StringIO(capsys.readouterr().out)).person.tolist() == [*PERSON[:24]] * 2
+    served = _load_pyfunc(str(tmp_path / "sweeps/sweep/model.npz"))
+    for probes in (stored, pd.DataFrame(stored), images):
+        assert served.predict(probes).person.tolist() == PERSON[:24].astype(str).tolist()

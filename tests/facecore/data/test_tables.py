@@ -104,7 +104,7 @@ def test_labels_stay_as_written(tmp_path, embeddings, people):
 
 def test_two_label_columns(embeddings, names):
     frame = embeddings.rename(columns={"person": "sitter"}).assign(mood=["sad", "glad"] * 6)
-    with pytest.raises(InputError, match=r"sitter, mood.*data\.y"):
+    with pytest.raises(InputError, match=r"data\.y='sitter'"):
         load_dataset(frame)
     with pytest.raises(InputError, match='no column "siter"'):
         load_dataset(frame, y="siter")
@@ -116,7 +116,7 @@ def test_a_guessed_label_column_is_announced():
     data = load_dataset(pd.DataFrame(np.column_stack([np.arange(12) // 4, VECTORS])))
     np.testing.assert_array_equal(data.X, VECTORS)
     assert "data.y" in data.warnings[0]
-    with pytest.raises(InputError, match="no column looks like labels"):
+    with pytest.raises(InputError, match="Nothing here looks like labels"):
         load_dataset(pd.DataFrame(VECTORS))
 
 
@@ -133,7 +133,7 @@ def test_a_bad_cell_is_named(tmp_path, embeddings, column, cell, message):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [(b"", "no rows"), (b"a,b\n", "no rows"), ("é,1,2".encode("utf-16"), "CSV UTF-8")]
+    ("content", "message"), [(b"", "no rows"), (b"a,b\n", "no rows"), (b"a\x81,1,2\n", "CSV UTF-8")]
 )
 def test_unreadable_tables(tmp_path, content, message):
     (tmp_path / "a.csv").write_bytes(content)
@@ -156,8 +156,7 @@ def test_spreadsheet_slips_are_not_read_as_data(tmp_path, content, message):
         load_dataset(tmp_path / "a.csv")
 
 
-def test_a_folder_whose_labels_are_in_a_list(listing):
+def test_a_folder_whose_labels_are_in_a_list(listing, assert_twin):
     path, frame = listing
     frame.to_csv(path)
-    with pytest.raises(InputError, match=r"labels are in list\.csv, give that file"):
-        load_dataset(path.parent)
+    assert_twin(load_dataset(path.parent))
