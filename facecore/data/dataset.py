@@ -43,7 +43,7 @@ class Storage:
     def from_json(cls, fields: dict[str, Any]) -> "Storage":
         """The inverse of `asdict`."""
         intensity = fields.get("intensity") and Intensity(**_tupled(fields["intensity"]))
-        return cls(**_tupled(fields) | {"intensity": intensity})
+        return cls(**_tupled(fields | {"intensity": intensity}))
 
 
 def _tupled(fields: dict[str, Any]) -> dict[str, Any]:
