@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
 
 from facecore.arrays import Floats, Integers
+from facecore.clock import cpu_seconds
 from facecore.errors import ImpossibleError
 from facecore.evaluation.confusion import SparseConfusion, cell_numbers, count_cells
 from facecore.evaluation.fold import Fold
@@ -103,9 +103,9 @@ def score_members(
                 continue
             try:
                 projected = fold.fit_and_project(path.fit, member, path.shortcuts)
-                started = perf_counter()
+                started = cpu_seconds()
                 member_scores = projected.matcher.member_scores(projected.queries, path.size, path.k, path.metric)
-                matching, pair_scores = perf_counter() - started, None
+                matching, pair_scores = cpu_seconds() - started, None
                 if path.scoring:
                     sizes = np.array([min(path.size, len(projected.queries))])
                     pair_scores = next(projected.matcher.scores(projected.queries, sizes, path.metric))
@@ -138,9 +138,9 @@ class _PathAccumulator:
         self.error: BaseException | None = None
 
     def add(self, result: MemberResult) -> None:
-        started = perf_counter()
+        started = cpu_seconds()
         self._committee.add(result.member_scores)
-        self._seconds += result.seconds[0], result.seconds[1] + perf_counter() - started
+        self._seconds += result.seconds[0], result.seconds[1] + cpu_seconds() - started
         self._uncounted.append(result.member_scores.choice)
         if result.pair_scores is not None:
             self._score_sum = self._score_sum + result.pair_scores

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
+from facecore.clock import cpu_seconds
 from facecore.configuration import Configuration
 from facecore.evaluation.shortcuts import NO_SHORTCUTS, Shortcuts
 from facecore.evaluation.splits import Split
@@ -61,9 +62,9 @@ class Fold:
         if background is not None:
             self._enrolled, order, _ = index_classes(labels[split.train])
             projected = np.r_[split.train[order], split.test]
-        started = perf_counter()
+        started = cpu_seconds()
         self._test_rows = self.training.scaler.apply(X[projected])
-        self._scaling_seconds = perf_counter() - started
+        self._scaling_seconds = cpu_seconds() - started
         self._cache, self._key = {} if cache is None else cache, key
         self._last: tuple[Configuration, int, ProjectedFit] | None = None
         images, dimensions = self.training.table.rows.shape
@@ -99,16 +100,20 @@ class Fold:
         method = method_of(config)
         bag = member if config.get("bagging") else None
         view = self._view(config, bag, shortcuts) if method.uses_pca(config) else None
-        started = perf_counter()
+        clock = cpu_seconds if config.code.method is None else perf_counter  # theirs may use other threads, or a GPU
+        started = clock() - (view.decomposition.coordinates.seconds if view else 0.0)
         fit = method.fit(
             self.training, lambda: (view or self._view(config, None, NO_SHORTCUTS)).decomposition, config, member
         )
-        fit_seconds = perf_counter() - started
+        # Coordinates are made for the first fit that reads them, and count for every one.
+        fit_seconds = clock() - (view.decomposition.coordinates.seconds if view else 0.0) - started
         if view is None or fit.components is None:
             queries, predict_seconds = self._test_rows.T, 0.0
         else:
             queries, predict_seconds = view.test.take(fit.components)
-        started = perf_counter()
+            if bag is not None or not member:
+                fit_seconds += view.decomposition.coordinates.take(fit.components[-1:])[1]
+        started = clock()
         if fit.directions is not None:
             queries = fit.directions @ queries
         if fit.transform is not None:
@@ -121,12 +126,12 @@ class Fold:
         if self._enrolled is not None:
             gallery, queries = np.hsplit(queries, [len(self._enrolled.person)])
             matcher = method.enrol(gallery, self._enrolled, config)
-        return ProjectedFit(matcher, queries, (fit_seconds, predict_seconds + perf_counter() - started))
+        return ProjectedFit(matcher, queries, (fit_seconds, predict_seconds + clock() - started))
 
     @cached_property
     def _inputs(self) -> tuple[Floats, float]:
-        started = perf_counter()
-        return self.training.table.inputs(self._test_rows), perf_counter() - started
+        started = cpu_seconds()
+        return self.training.table.inputs(self._test_rows), cpu_seconds() - started
 
     def _view(self, config: Configuration, bag: int | None, shortcuts: Shortcuts) -> _View:
         training, leading = self.training, shortcuts.leading

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from time import perf_counter
 
 import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
+from facecore.clock import cpu_seconds
 from facecore.matching.class_index import ClassIndex
 from facecore.matching.distances import METRICS
 from facecore.matching.fusion import MemberScores, closeness
@@ -62,21 +62,21 @@ class Gallery:
         """Predictions (ks, sizes, n) for ascending sizes and ks, and the seconds that each size depends on."""
         if is_compiled(sizes, ks[-1], METRICS[metric].terms):
             return self._predict_compiled(queries, sizes, ks, metric)
-        started = perf_counter()
+        started = cpu_seconds()
         measure = METRICS[metric](self.points[: sizes[-1]], sizes)
-        seconds = np.full(len(sizes), perf_counter() - started)
+        seconds = np.full(len(sizes), cpu_seconds() - started)
         predictions = np.empty((len(ks), len(sizes), queries.shape[1]), self.class_index.person.dtype)
         for block in self._blocks(queries, least=64 if len(sizes) > 1 else 256):
             some = queries[: sizes[-1], block]
             found = np.empty((ks[-1], len(sizes), some.shape[1]), np.intp)
-            clock = [perf_counter()]
+            clock = [cpu_seconds()]
             for size, scores in enumerate(measure.scores(some)):
-                clock.append(perf_counter())
+                clock.append(cpu_seconds())
                 nearest(scores, found[:, size])
-                clock.append(perf_counter())
+                clock.append(cpu_seconds())
             predictions[:, :, block] = vote(self.class_index.person[found], ks)
             summing, selecting = np.diff(clock).reshape(-1, 2).T
-            seconds += np.cumsum(summing) + selecting + (perf_counter() - clock[-1]) / len(sizes)
+            seconds += np.cumsum(summing) + selecting + (cpu_seconds() - clock[-1]) / len(sizes)
         return predictions, seconds
 
     def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores:
@@ -112,7 +112,7 @@ class Gallery:
         return {"points": self.points}
 
     def _predict_compiled(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
-        started = perf_counter()
+        started = cpu_seconds()
         points, queries = self.points[: sizes[-1]], queries[: sizes[-1]]
         if (whitener := METRICS[metric].whitener(points)) is not None:
             points, queries = whitener @ points, whitener @ queries
@@ -120,7 +120,7 @@ class Gallery:
         predictions = vote(self.class_index.person.take(found), ks)
         # The clock cannot be read inside, so the time is shared out by passes: one a coordinate, and one a neighbour.
         passes = sizes + ks[-1]
-        return predictions, (perf_counter() - started) * passes / (sizes[-1] + len(sizes) * ks[-1])
+        return predictions, (cpu_seconds() - started) * passes / (sizes[-1] + len(sizes) * ks[-1])
 
     def _blocks(self, queries: Floats, least: int) -> Iterator[slice]:
         step = max(least, _BLOCK_SCORES // self.points.shape[1])

@@ -5,11 +5,11 @@ The squared error with m components is ‖x − μ‖² − Σ_{j≤m} (u_jᵀ(x
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from time import perf_counter
 
 import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
+from facecore.clock import cpu_seconds
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
 from facecore.matching.class_index import ClassIndex
@@ -28,12 +28,12 @@ class PersonalSubspaces:
     axes: Floats  # (m, people, d); zero past the rank of a person whose images repeat
 
     def predict_path(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
-        started, wanted = perf_counter(), set(sizes.tolist())
+        started, wanted = cpu_seconds(), set(sizes.tolist())
         predictions, seconds = [], []
         for size, errors in enumerate(self._errors(queries, sizes[-1])):
             if size in wanted:
                 predictions.append(errors.argmin(axis=0))
-                seconds.append(perf_counter() - started)
+                seconds.append(cpu_seconds() - started)
         return np.array([predictions]), np.array(seconds)
 
     def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores:

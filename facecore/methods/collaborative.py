@@ -6,12 +6,12 @@ eigenproblem serves every ridge. The person with the least ‖x − A_cᵀα_c�
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from time import perf_counter
 
 import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
 from facecore.axes import Axis, Real
+from facecore.clock import cpu_seconds
 from facecore.configuration import Configuration
 from facecore.matching.class_index import ClassIndex
 from facecore.matching.distances import Metric
@@ -67,9 +67,9 @@ class Residuals:
     ridge: float
 
     def predict_path(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:
-        started = perf_counter()
+        started = cpu_seconds()
         choice = self.dictionary.errors(queries, self.ridge).argmin(axis=0)
-        return choice[None, None], np.array([perf_counter() - started])
+        return choice[None, None], np.array([cpu_seconds() - started])
 
     def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores:
         errors = self.dictionary.errors(queries, self.ridge)

@@ -6,11 +6,11 @@ With A the centred rows, AAᵀ and AᵀA have the same non-zero eigenvalues, and
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from time import perf_counter
 
 import numpy as np
 
 from facecore.arrays import Floats, Integers
+from facecore.clock import cpu_seconds
 
 ROUTES = ("auto", "gram", "covariance")
 
@@ -51,14 +51,19 @@ class Coordinates:
         self._compute = compute
         self._seconds = [0.0]
 
+    @property
+    def seconds(self) -> float:
+        """Spent so far."""
+        return self._seconds[-1]
+
     def take(self, chosen: Integers) -> tuple[Floats, float]:
         """The ascending rows `chosen`, and the time that they took, whenever they were computed."""
         blocks = int(chosen[-1]) // self._BLOCK + 1
         for block in range(len(self._seconds) - 1, blocks):
-            started = perf_counter()
+            started = cpu_seconds()
             rows = slice(block * self._BLOCK, (block + 1) * self._BLOCK)
             self._values[rows] = self._compute(rows)
-            self._seconds.append(self._seconds[-1] + perf_counter() - started)
+            self._seconds.append(self._seconds[-1] + cpu_seconds() - started)
         contiguous = chosen[-1] - chosen[0] + 1 == len(chosen)
         taken = self._values[chosen[0] : chosen[-1] + 1] if contiguous else self._values[chosen]
         return taken, self._seconds[blocks]

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from facecore.arrays import Array, Integers
+from facecore.clock import cpu_seconds
 from facecore.matching.class_index import index_classes
 from facecore.subspace.pca import Components, Coordinates, DataMatrix
 from facecore.subspace.regularized import RegularizedLda
@@ -18,30 +18,30 @@ class TrainingSet:
     """The rows `images` of X, scaled and ordered by a `ClassIndex`. `seed` is the source of all randomness."""
 
     def __init__(self, X: Array, labels: Integers, images: Integers, scale: str, seed: int) -> None:
-        started = perf_counter()
+        started = cpu_seconds()
         self.class_index, order, self.labels = index_classes(labels[images])
         self.images = images[order]
         self.scaler, rows = fit_scaler(X[self.images], scale)
         self.table = DataMatrix(rows)
         self.seed = seed
-        self.seconds = perf_counter() - started
+        self.seconds = cpu_seconds() - started
         self._gram_seconds = 0.0
 
     def gram_seconds(self) -> float:
         """Make the Gram matrix if the PCAs need one. Every PCA counts its time in full."""
         if self.table.by_gram and not self._gram_seconds:
-            started = perf_counter()
+            started = cpu_seconds()
             self.table.gram  # noqa: B018
-            self._gram_seconds = perf_counter() - started
+            self._gram_seconds = cpu_seconds() - started
         return self._gram_seconds
 
     @cached_property
     def regularized(self) -> tuple[RegularizedLda | None, float]:
         """What LDA without a PCA needs, if the images have full rank, and the seconds that it took."""
         self.gram_seconds()
-        started = perf_counter()
+        started = cpu_seconds()
         lda = RegularizedLda(self.table, self.class_index)
-        return lda if lda.has_full_rank else None, perf_counter() - started
+        return lda if lda.has_full_rank else None, cpu_seconds() - started
 
     def bag(self, member: int) -> Integers:
         """A member's resampling: each place is filled by a random image of the same person."""
@@ -67,9 +67,9 @@ class Decomposition:
 
     def __init__(self, training: TrainingSet, bag: int | None = None, leading: int | None = None) -> None:
         self.gram_seconds = training.gram_seconds()
-        started = perf_counter()
+        started = cpu_seconds()
         self._keep(training, training.table.pca(None if bag is None else training.bag(bag), leading))
-        self.seconds = perf_counter() - started
+        self.seconds = cpu_seconds() - started
 
     def _keep(self, training: TrainingSet, components: Components) -> None:
         self.components = components
@@ -92,9 +92,9 @@ class Discriminants(Decomposition):
         self.gram_seconds = training.gram_seconds()
         lda, shared_seconds = training.regularized
         assert lda is not None
-        started = perf_counter()
+        started = cpu_seconds()
         self._keep(training, lda.components(shrinkage, training.table.shape[1] if over_features else lda.rank))
-        self.seconds = shared_seconds + perf_counter() - started
+        self.seconds = shared_seconds + cpu_seconds() - started
 
     @classmethod
     def of(cls, training: TrainingSet, config: Mapping[str, Any]) -> "Discriminants | None":

@@ -23,7 +23,7 @@ def find_losers(trials: Trials, rows: Integers, seeds: int, entrants: int) -> tu
     `entrants` is how many configurations began the race.
     """
     sign, images = trials.objective.sign, tested_images(trials)
-    leader = int(rows[np.argmax(sign * trials.totals[rows, :seeds].sum(axis=1))])
+    leader = int(rows[np.argmax(sign * trials.mean_score(rows, range(seeds)))])
     leading = next(planned_outcomes(trials, np.array([leader]), images, seeds))[1].sums.astype(np.float32)
     critical = NormalDist().inv_cdf(1 - RISK / max(entrants, 50))  # never laxer than 0.1%: the looks add up
     losers = []

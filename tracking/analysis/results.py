@@ -158,10 +158,23 @@ class Results:
         return seconds.sum(axis=1, dtype=np.float64) / (self.trials.state[rows] == DONE).sum(axis=1).clip(min=1)  # type: ignore[no-any-return]
 
     @cached_property
+    def model_seconds(self) -> dict[int, float]:
+        """By row: the prediction times of the models that were timed for the front. Empty until the sweep ends."""
+        stored = self.stored_summary() if self.second_objective == "predict_seconds" else None
+        return dict(stored.model_seconds) if stored else {}
+
+    @property
+    def front_candidates(self) -> tuple[Integers, Floats]:
+        """The rows that the front is drawn from, the best first, and their costs."""
+        if not self.model_seconds:
+            return self.ranking, self.cost(self.second_objective or "model_size", self.ranking)
+        rows = self.ranking[np.isin(self.ranking, list(self.model_seconds))]
+        return rows, np.array([self.model_seconds[row] for row in rows.tolist()])
+
+    @cached_property
     def pareto(self) -> Integers:
         """The rows on the front of the score against the second objective, or model size; the cheapest first."""
-        rows = self.ranking
-        cost = self.cost(self.second_objective or "model_size", rows)
+        rows, cost = self.front_candidates
         return rows[pareto_front(self.objective.sign * self.trials.mean_score(rows), cost)]
 
     @cached_property

@@ -36,6 +36,8 @@ class Summary:
     """On the held-out images: the winner's score (by the objective's name), its interval, and their number."""
     importances: dict[str, float] = field(default_factory=dict)
     """How much each axis of a search matters."""
+    model_seconds: list[tuple[int, float]] = field(default_factory=list)
+    """For a front over prediction time: the rows whose models were fitted and timed, with their seconds."""
     far: float | None = None
     """The false accept rate, if the objective has one."""
     measures: dict[str, float] = field(default_factory=dict)

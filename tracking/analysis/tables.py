@@ -24,6 +24,8 @@ def configurations_table(results: Results, rows: Integers) -> Table:
     table |= {name: _where(scored, values) for name, values in means.items()}
     for name in ("fit_seconds", "predict_seconds"):
         table[name] = _where(scored, results.cost(name, rows).round(7))
+    if results.model_seconds:
+        table["model_seconds"] = [results.model_seconds.get(row) for row in rows.tolist()]
     if any(ensembles := [trials.configs[row].is_ensemble for row in rows.tolist()]):
         table["member_accuracy"] = [
             trials.member_accuracy(row, np.flatnonzero(has_trial).tolist()) if is_ensemble and has_trial.any() else None
