@@ -1,61 +1,115 @@
 """What `sweeps.run` and `sweeps.load` return."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from facecore.errors import InputError
+from facecore.text import counted
 from sweeps.console import Console
 from sweeps.search.history import History, finished_study
 from tracking import DEFAULT_WORKSPACE
 from tracking.analysis.results import Results
+from tracking.analysis.selection import Use, find_row
 from tracking.analysis.summary import Summary
-from tracking.analysis.tables import Table, configurations_table, trials_table
 from tracking.store.trials import FAILED
 from tracking.store.workspace import Workspace
+from tracking.text import describe
 
 if TYPE_CHECKING:
     import optuna
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from facecore.models.recognizer import Recognizer
+
+
+@dataclass(repr=False)
+class Best(Summary):
+    """The winner of a sweep: `params`, its scores by the objective's name, `interval`, `tied` and `simplest`."""
+
+    tied: list[dict[str, Any]]  # type: ignore[assignment]
+    """The configurations that are not significantly worse than the winner, itself included, from the simplest up."""
+
+    def __repr__(self) -> str:
+        return f"<{describe(self.params)}: {self.headline()}>"
 
 
 class SweepResult:
     """A sweep as it stood when it was run or loaded, whatever is run under its name later.
 
     `computed` counts the trials that this call ran, and `unsent` the runs that MLflow may still lack.
+
+    `confusion`, `predictions` and `figures` take one configuration: "best", "simplest", a rank from 1, or values such
+    as `method="eigenfaces", k=3`, which stand for the best configuration that has them.
     """
 
     def __init__(self, results: Results, computed: int = 0, unsent: int = 0) -> None:
         self.results, self.name = results, results.folder.name
         self.computed, self.unsent = computed, unsent
         # Read now: running the name again replaces these files.
-        self._best = results.stored_summary()
+        if (stored := results.stored_summary()) is not None:
+            results.summary = stored
         self._history = History.open(results.folder.search) if results.is_search else None
 
     def __repr__(self) -> str:
-        return f"<SweepResult {self.name!r}: {len(self.results.listed):,} configurations>"
+        headline = f". {self.best.headline()}" if len(self.results.ranking) else ""
+        return f"<SweepResult {self.name!r}: {counted(len(self.results.listed), 'configuration')}{headline}>"
+
+    def _repr_html_(self) -> str:
+        from tracking.report.notebook import summary_html
+
+        return summary_html(self.results)
 
     @cached_property
     def configurations(self) -> "pd.DataFrame":
-        """A row for each configuration, the best first."""
-        return _frame(configurations_table(self.results, self.results.listed))
+        """A row for each configuration, the best first. An axis that a method ignores is NA, and "all" is infinity."""
+        from tracking.analysis.frames import configurations_frame
+
+        return configurations_frame(self.results, self.results.listed)
 
     @cached_property
     def trials(self) -> "pd.DataFrame":
         """A row for each configuration on each seed."""
-        return _frame(trials_table(self.results))
+        from tracking.analysis.frames import trials_frame
+
+        return trials_frame(self.results)
 
     @cached_property
     def pareto(self) -> "pd.DataFrame":
-        """The configurations that no other beats on both accuracy and cost, the cheapest first."""
-        return _frame(configurations_table(self.results, self.results.pareto))
+        """The configurations that no other beats on both score and cost, the cheapest first."""
+        from tracking.analysis.frames import configurations_frame
 
-    @property
-    def best(self) -> Summary:
-        """The winner, with its corrected accuracy."""
-        return self._best or self.results.summary
+        return configurations_frame(self.results, self.results.pareto)
+
+    @cached_property
+    def best(self) -> Best:
+        """The winner, with its corrected score."""
+        summary, configs = self.results.summary, self.results.trials.configs
+        fields: dict[str, Any] = vars(summary) | {"tied": [configs[row].params() for row in summary.tied]}
+        return Best(**fields)
+
+    def confusion(self, use: Use = "best", **values: Any) -> "pd.DataFrame":
+        """A configuration's confusion matrix over all seeds: true people down, predicted people across."""
+        from tracking.analysis.frames import confusion_frame
+
+        return confusion_frame(self.results, self._row(use, values))
+
+    def predictions(self, use: Use = "best", **values: Any) -> "pd.DataFrame":
+        """A row for each test image on each seed: `split_seed`, `image`, `source`, `true`, `predicted`, `correct`."""
+        from tracking.analysis.frames import predictions_frame
+
+        return predictions_frame(self.results, self._row(use, values))
+
+    def figures(self, use: Use = "best", **values: Any) -> dict[str, "Figure"]:
+        """The report's figures by name, with this configuration's errors in place of the winner's."""
+        from tracking.report.notebook import figures
+
+        if (row := self._row(use, values)) not in self.results.ranking:
+            name = describe(self.results.trials.configs[row].params())
+            raise InputError(f"{name} lacks a result on some seeds, so it has no figures. Choose a ranked one.")
+        return figures(self.results, row)
 
     @property
     def failed(self) -> int:
@@ -80,6 +134,11 @@ class SweepResult:
             raise InputError(f"{self.name!r} is a grid, so it has no Optuna study. Set search.sampler for a search.")
         return finished_study(self.results, self._history, self.results.second_objective, storage)
 
+    def _row(self, use: Use, values: dict[str, Any]) -> int:
+        if values and use != "best":
+            raise InputError(f"Give either {use!r} or values of axes, not both.")
+        return find_row(self.results, values or use)
+
 
 def load(name: str | None = None, dir: Path | str = DEFAULT_WORKSPACE) -> SweepResult:
     """Reopen a sweep; without a name, the one that was run last."""
@@ -87,9 +146,3 @@ def load(name: str | None = None, dir: Path | str = DEFAULT_WORKSPACE) -> SweepR
     if results.damaged:
         Console().warn(f"{results.damaged[0]} is damaged, so trials are missing. Run the sweep again to compute them.")
     return SweepResult(results)
-
-
-def _frame(table: Table) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.DataFrame(table)

@@ -13,7 +13,7 @@ from facecore.subspace.training import TrainingSet
 from facecore.user_code import USER_ERRORS
 from sweeps.console import Console
 from sweeps.execution.sweep_data import SweepData
-from sweeps.search.history import importances
+from tracking.analysis.importance import importances
 from tracking.analysis.results import Results
 from tracking.analysis.statistics import wilson_interval
 from tracking.analysis.winner import save_winner
@@ -24,6 +24,10 @@ def conclude(results: Results, sweep_data: SweepData, with_report: bool, console
     """Make whatever is not current. The summary is saved last, since it marks the sweep as concluded."""
     results.remove_outdated()
     if not len(results.ranking):
+        if with_report:  # it lists the failures
+            from tracking.report.sweep import write_report
+
+            write_report(results)
         return
     is_concluded, summary = results.summary_file.is_current(), results.summary
 
@@ -32,7 +36,7 @@ def conclude(results: Results, sweep_data: SweepData, with_report: bool, console
         at_hand = sweep_data.features(FeatureKey.of(results.winner))
         return results.features(results.winner) if at_hand is None else at_hand.rows
 
-    if not is_concluded and results.is_search:
+    if not is_concluded:
         summary.importances = importances(results)
     if not is_concluded and sweep_data.protocol.holdout:
         try:

@@ -66,7 +66,7 @@ def test_a_rank_below_the_bound_is_found_by_the_workers(sweep, small):
     generator = np.random.default_rng(0)
     flat = (generator.normal(size=(120, 5)) @ generator.normal(size=(5, 31)), small.y)
     result = sweep("method=eigenfaces", "m_pca=1:9,all", data=flat)
-    assert set(result.configurations.m_pca) == {1, 2, 3, 4, 5, "all"}
+    assert set(result.configurations.m_pca) == {1, 2, 3, 4, 5, float("inf")}
     assert (result.failed, sweep("method=eigenfaces", "m_pca=1:9,all", data=flat).computed) == (0, 0)
 
 

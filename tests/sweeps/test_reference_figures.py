@@ -35,7 +35,7 @@ def table(faces, tmp_path_factory):
 @pytest.mark.parametrize(("space", "expected", "of_members"), ROWS, ids=str)
 def test_the_reference_table(table, space, expected, of_members):
     wanted = space | ({"bagging": False} if "members" in space and "bagging" not in space else {})
-    rows = table[np.all([table[axis] == value for axis, value in wanted.items()], axis=0)].sort_values("scale")
+    rows = table[np.all([table[axis].isin([value]) for axis, value in wanted.items()], axis=0)].sort_values("scale")
     rows = rows if of_members else rows[rows.fusion.isna()]
     np.testing.assert_allclose(100 * rows.accuracy, expected, atol=2.5)
     if of_members:

@@ -247,7 +247,7 @@ def test_parameters_with_awkward_names_and_values(sweep, write):
     assert (len(table), set(table.status), table.accuracy.max() <= 1) == (8, {"done"}, True)
     assert table.groupby("K").accuracy.mean().nunique() == 2
     assert (set(table.method__accuracy), set(table.method__status), set(table.method__scale)) == ({1, 2}, {"a"}, {2})
-    assert set(map(str, table.max_depth)) == {"None", "5"}
+    assert set(table.max_depth_text) == {"None", "5"}
 
 
 def test_a_count_and_a_share_are_not_one_value(sweep):

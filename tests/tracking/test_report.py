@@ -14,7 +14,8 @@ from tracking.report.profiles import profile, surface
 from tracking.report.refit import refit
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
-MISTAKES = {"leaders", "confusion", "confused-pairs", "cmc", "faces"}
+MISTAKES = {"leaders", "confusion", "confused-pairs", "confused-faces", "cmc", "faces"}
+FACES = {"faces", "confused-faces"}
 
 
 @pytest.fixture
@@ -33,10 +34,10 @@ def test_a_grid_leads_with_the_corrected_accuracy_and_shows_each_axis(sweep):
     page, faceless = (
         path.read_text() for path in (result.results.folder.report, result.results.folder.faceless_report)
     )
-    assert parts(page) == MISTAKES | {"along-method", "along-m_pca", "along-m_lda", "heat-map", "time"}
-    assert page.index(result.best.headline()) < page.index("Tied") < page.index("<table>")
+    assert parts(page) == MISTAKES | {"along-method", "along-m_pca", "along-m_lda", "heat-map", "time", "importances"}
+    assert page.index(result.best.headline()) < page.index("Tied") < page.index("<table")
     assert not re.search(r"https?:", page)
-    assert parts(faceless) == parts(page) - {"faces"}
+    assert parts(faceless) == parts(page) - FACES
     face_picture = re.search(r'id="faces".*?base64,([^"]+)"', page, re.DOTALL)[1]
     assert face_picture not in faceless
 
@@ -49,8 +50,8 @@ def test_curves_and_heat_maps_hold_the_best_configuration_of_each_value(sweep):
     assert curve.x.tolist() == [12, 20, 40]
     np.testing.assert_allclose([curve.y, curve.spread], [best.accuracy, best.accuracy_std])
     found = surface(results, results.ranking, "m_pca", "m_lda")
-    np.testing.assert_allclose(found.accuracy, table.pivot_table("accuracy", "m_lda", "m_pca", "max"))
-    assert found.accuracy[found.best[::-1]] == result.best.accuracy
+    np.testing.assert_allclose(found.scores, table.pivot_table("accuracy", "m_lda", "m_pca", "max"))
+    assert found.scores[found.best[::-1]] == result.best.accuracy
 
 
 def test_the_match_curve_and_the_nearest_images_agree_with_plain_distances(sweep, small):
@@ -101,7 +102,7 @@ def test_a_fixed_test_set(report, small):
 @pytest.mark.parametrize(("people", "extra"), [(2, set()), (520, {"confusion-close-up"})])
 def test_plain_vectors_of_few_and_of_many_people(report, people, extra):
     page = report("method=eigenfaces", data=blobs((4,) * people, dimensions=11))
-    assert parts(page) == (MISTAKES - {"faces"}) | extra
+    assert parts(page) == (MISTAKES - FACES) | extra
     assert "plain vectors" in page
 
 
@@ -133,7 +134,13 @@ def test_a_classifier_that_is_gone_costs_only_the_refitted_figures(small, tmp_pa
     for stored_copy in tmp_path.glob("*/sweeps/*/code/*.json"):
         stored_copy.unlink()
     page = (tmp_path / facesweep("report", cwd=tmp_path).stdout.strip()).read_text()
-    assert parts(page) == (MISTAKES - {"cmc", "faces"}) | {"along-scale", "along-metric", "heat-map", "time"}
+    assert parts(page) == (MISTAKES - {"cmc", "faces"}) | {
+        "along-scale",
+        "along-metric",
+        "heat-map",
+        "time",
+        "importances",
+    }
     assert "cannot be fitted again" in page
 
 

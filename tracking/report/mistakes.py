@@ -1,28 +1,32 @@
-"""Whom a configuration confuses: its matrix, its worst pairs, its match curve, and faces that show both outcomes."""
+"""Whom a configuration confuses: its matrix, its worst pairs, its match curve, and example faces."""
 
 import numpy as np
 
 from facecore.arrays import Integers
 from facecore.evaluation.confusion import SparseConfusion
+from facecore.text import counted
 from tracking.analysis.results import Results
 from tracking.report.figures.charts import Curve, Scale, chart
 from tracking.report.figures.confusion import MOST_CELLS, MOST_NAMED, confusion_matrix
 from tracking.report.figures.faces import Group, Shelf, face_grid, grey_limits
 from tracking.report.page import Block, Listing, Picture
 from tracking.report.refit import Refit
+from tracking.store.trials import DONE
 
 _PAIRS, _CLOSE_UP, _RANKS = 12, 24, 20
 
 
 def all_seeds(results: Results) -> list[int]:
+    """The column of every seed."""
     return list(range(len(results.trials.seeds)))
 
 
 def matrix(results: Results, cells: SparseConfusion, name: str, caption: str) -> Picture:
+    """A confusion matrix, with its accuracy added to the caption."""
     people = results.manifest.people
-    caption += f" {cells.accuracy(len(people)):.1%} of {cells.counts.sum():,} answers are right."
+    caption += f" {cells.accuracy(len(people)):.1%} of {cells.counts.sum():,} predictions are correct."
     if len(people) > MOST_CELLS:
-        caption += " Neighbouring people share a cell, which shows their strongest entry."
+        caption += " Each cell covers several people, and shows their largest entry."
     return Picture(name, caption, confusion_matrix(cells, people))
 
 
@@ -38,50 +42,79 @@ def close_up(results: Results, cells: SparseConfusion) -> list[Block]:
 
 
 def confused_pairs(results: Results, cells: SparseConfusion, name: str = "confused-pairs") -> Block:
+    """A table of the most frequent errors."""
     people = results.manifest.people
     true, named, counts = (part[:_PAIRS] for part in _worst_first(cells, len(people)))
     if not len(true):
-        return "It made no mistake."
+        return "It made no error."
     tests = np.bincount(cells.numbers // len(people), cells.counts)
     table = {
         "true person": [str(people[person]) for person in true],
-        "named as": [str(people[person]) for person in named],
+        "predicted as": [str(people[person]) for person in named],
         "times": counts.tolist(),
         "share of their tests": (counts / tests[true]).tolist(),
     }
     return Listing(name, "The most confused pairs, over all seeds.", table)
 
 
+def pair_faces(results: Results, row: int, cells: SparseConfusion) -> list[Block]:
+    """For each pair that `confused_pairs` lists, the image most often mistaken, beside the person it was taken for."""
+    faces, people, trials = results.faces, results.manifest.people, results.trials
+    pairs = list(zip(*(part[:_PAIRS].tolist() for part in _worst_first(cells, len(people))), strict=True))
+    if faces.image_shape is None or not pairs:
+        return []
+    columns = np.flatnonzero(trials.state[row] == DONE).tolist()
+    tested = np.concatenate([trials.tested[int(trials.seeds[column])] for column in columns])
+    truth, predicted = np.concatenate([trials.truth(at) for at in columns]), trials.predictions[row, columns].ravel()
+    groups = []
+    for true, named, count in pairs:
+        image = int(np.bincount(tested[(truth == true) & (predicted == named)]).argmax())
+        candidates = np.flatnonzero(faces.codes == named)
+        rows = faces.values[np.r_[image, candidates]].astype(np.float64)
+        rows -= rows.mean(axis=1, keepdims=True)
+        likeness = rows[1:] @ rows[0] / (np.linalg.norm(rows[1:], axis=1) + 1e-12)
+        lines = [f"true: {people[true]}", f"predicted: {people[named]}", counted(count, "time")]
+        groups.append(Group([faces.images[image], faces.images[candidates[likeness.argmax()]]], lines))
+    shelves = [Shelf("", groups)]
+    caption = (
+        "The same pairs: the test image that was most often mistaken (left), and the image of the predicted person "
+        "whose pixels are most like it."
+    )
+    return [Picture("confused-faces", caption, face_grid(shelves, grey_limits(shelves)), shows_faces=True)]
+
+
 def match_curve(results: Results, found: Refit) -> Picture:
+    """How often the true person is among the first n candidates."""
     shares = found.match_curve(results.trials.people)[: max(_RANKS, results.trials.people // 10)]
     figure = chart(
         [Curve("", np.arange(1, len(shares) + 1), shares)],
         Scale("rank n", "whole"),
-        Scale("right within the first n (%)", "percent"),
+        Scale("true person among the first n (%)", "percent"),
     )
     return Picture("cmc", f"The rank-n (CMC) curve of {len(found.test):,} test images, on {found.where}.", figure)
 
 
 def examples(results: Results, found: Refit, name: str, most: int) -> Block:
+    """Up to `most` correctly identified faces, and as many errors."""
     faces, people = results.faces, results.manifest.people
     if faces.image_shape is None:
         return "The data are plain vectors, so there are no faces to show."
     shelves = []
-    for heading, right in (("Named rightly", True), ("Named wrongly", False)):
+    for heading, right in (("Correctly identified", True), ("Misidentified", False)):
         groups = [
             Group(
                 [faces.images[found.test[place]], faces.images[found.nearest[place]]],
-                [f"true: {people[found.truth[place]]}", f"named: {people[found.named[place]]}"],
+                [f"true: {people[found.truth[place]]}", f"predicted: {people[found.named[place]]}"],
             )
             for place in found.examples(right, most)
         ]
         shelves += [Shelf(heading, groups)] if groups else []
     if not shelves:
         return "Fitted again, the classifier gave other answers than in the sweep, so no faces are shown."
-    caption = f"Each test image (left) beside the nearest training image of the person named, on {found.where}."
+    caption = f"Each test image (left) beside the nearest training image of the predicted person, on {found.where}."
     caption += " All share one grey scale."
-    caption += " It made no mistake there." if (found.named == found.truth).all() else ""
-    return Picture(name, caption, face_grid(shelves, grey_limits(shelves), width=5.2), shows_faces=True)
+    caption += " It made no error there." if (found.named == found.truth).all() else ""
+    return Picture(name, caption, face_grid(shelves, grey_limits(shelves)), shows_faces=True)
 
 
 def _worst_first(cells: SparseConfusion, people: int) -> tuple[Integers, Integers, Integers]:

@@ -3,42 +3,87 @@
 from collections import Counter
 
 import numpy as np
+from markupsafe import escape
 
 from facecore.arrays import Array, Integers
 from facecore.text import counted
 from facecore.user_code import USER_ERRORS
+from tracking.analysis.importance import Effect, axis_effects
 from tracking.analysis.results import Results
 from tracking.analysis.tables import Table, configurations_table
 from tracking.report import landscape, mistakes
-from tracking.report.page import Block, Listing, Page, Section
+from tracking.report.commands import command
+from tracking.report.explorer import explorer
+from tracking.report.findings import findings
+from tracking.report.glossary import Glossary
+from tracking.report.page import Block, Listing, Page, Section, code
 from tracking.report.refit import refit
 from tracking.store.trials import FAILED
 from tracking.text import describe
 
-_LEADERS, _SIMPLEST, _CAUSES, _EXAMPLES = 50, 5, 10, 3
+_LEADERS, _SIMPLEST, _CAUSES, _EXAMPLES = 10, 5, 10, 3
 
 
 def write_report(results: Results, features: Array | None = None) -> None:
     """Write the report, and its copy without faces. Pass the winner's `features` if they are already computed."""
-    page = Page(
-        results.manifest.name,
-        setting(results),
-        results.summary.headline(),
-        _facts(results),
-        [
-            Section("Leaders", _leaders(results)),
-            Section("Along the axes", landscape.along_axes(results)),
-            Section("The search", landscape.search_course(results) + _front(results)),
-            Section("The winner's mistakes", _mistakes(results, features)),
-            Section("Without a rank", _unranked(results)),
-        ],
-        provenance(results),
-    )
+    page = _page(results, features) if len(results.ranking) else _page_without_winner(results)
     for with_faces in (True, False):
         results.report_file(with_faces).write(page.html(with_faces))
 
 
+def lead(
+    results: Results, effects: dict[str, Effect], features: Array | None = None
+) -> tuple[list[str], dict[str, str]]:
+    """The findings and the facts that follow the headline."""
+    glossary, summary = Glossary(results), results.summary
+    found, facts = findings(results, effects, glossary, features), {}
+    named = [word.partition("=")[0] for word in describe(summary.params).split()]
+    for name, text in summary.facts(len(results.trials.seeds)).items():
+        facts[name] = text
+        if name == "Winner" and (explained := glossary.explain([*named, *results.varying_axes])):
+            facts["Axes"] = explained
+    if failed := int((results.trials.state == FAILED).sum()):
+        facts["Failed"] = f"{counted(failed, 'trial')}; the report ends with the causes."
+    return found, facts
+
+
+def sweep_figures(results: Results, effects: dict[str, Effect]) -> list[Section]:
+    """The sections on the sweep as a whole."""
+    return [
+        Section("Along the axes", landscape.along_axes(results, effects)),
+        Section("The search", landscape.search_course(results) + _front(results)),
+    ]
+
+
+def configuration_figures(results: Results, row: int, features: Array | None = None) -> list[Section]:
+    """The sections on one ranked configuration, which in the report is the winner."""
+    return [Section("The winner's errors", _mistakes(results, row, features))]
+
+
+def _page(results: Results, features: Array | None) -> Page:
+    effects = axis_effects(results)
+    found, facts = lead(results, effects, features)
+    sections = [
+        Section("Leaders", _leaders(results)),
+        Section("Every configuration", explorer(results, list(effects))),
+        *sweep_figures(results, effects),
+        *configuration_figures(results, int(results.ranking[0]), features),
+        Section("Not ranked", _unranked(results)),
+    ]
+    headline = results.summary.headline()
+    return Page(results.manifest.name, setting(results), headline, facts, sections, provenance(results), findings=found)
+
+
+def _page_without_winner(results: Results) -> Page:
+    failed, state = int((results.trials.state == FAILED).sum()), results.trials.state
+    found = [f"No configuration has a result on every seed. {failed:,} of {counted(state.size, 'trial')} failed."]
+    found.append(escape("Fix any cause below, then go on with ") + code(command(results, "run")))
+    sections = [Section("Not ranked", _unranked(results)), Section("Every configuration", explorer(results, []))]
+    return Page(results.manifest.name, setting(results), "No winner", {}, sections, provenance(results), findings=found)
+
+
 def setting(results: Results) -> str:
+    """The data and the split, in one line."""
     manifest = results.manifest
     return (
         f"{manifest.data_name}: {len(manifest.labels):,} images of {len(manifest.people):,} people; "
@@ -47,60 +92,63 @@ def setting(results: Results) -> str:
 
 
 def provenance(results: Results) -> dict[str, str]:
+    """What the trials were computed from."""
     versions = ", ".join(f"{name} {version}" for name, version in results.versions.items())
     return {"Data fingerprint": results.manifest.fingerprint, "Versions": versions}
-
-
-def _facts(results: Results) -> dict[str, str]:
-    facts = results.summary.facts(len(results.trials.seeds))
-    if failed := int((results.trials.state == FAILED).sum()):
-        facts["Failed"] = f"{counted(failed, 'trial')}; the causes are at the end."
-    return facts
 
 
 def _leaders(results: Results) -> list[Block]:
     ranking, tied = results.ranking, np.array(results.summary.tied)
     rows = ranking[:_LEADERS]
     caption = f"The best {len(rows)} of {len(ranking):,}" if len(rows) < len(ranking) else "Every ranked configuration"
-    table = _table(results, rows) | (
+    table = ranked_table(results, rows) | (
         {"tied": np.where(np.isin(rows, tied), "yes", "no").tolist()} if len(rows) > 1 else {}
     )
-    blocks: list[Block] = [Listing("leaders", f"{caption}. Click a heading to sort.", table)]
+    caption += f", by mean {results.objective.title}. model_size counts the numbers in the fitted model"
+    caption += "; tied means not significantly worse than the winner." if len(rows) > 1 else "."
+    blocks: list[Block] = [Listing("leaders", caption, table)]
     if not np.isin(tied, rows).all():
         caption = "The simplest configurations that are not significantly worse than the winner."
-        blocks.append(Listing("simplest", caption, _table(results, tied[:_SIMPLEST])))
+        blocks.append(Listing("simplest", caption, ranked_table(results, tied[:_SIMPLEST])))
     return blocks
 
 
 def _front(results: Results) -> list[Block]:
     if not (blocks := landscape.pareto(results)):
         return []
-    return [*blocks, Listing("front", "The Pareto front, from the cheapest up.", _table(results, results.pareto))]
+    return [*blocks, Listing("front", "The Pareto front, from the cheapest up.", ranked_table(results, results.pareto))]
 
 
-def _table(results: Results, rows: Integers) -> Table:
-    """Without the columns that are the same throughout the sweep."""
-    shown = {"method", *results.varying_axes, "accuracy", "member_accuracy", "fit_seconds", "predict_seconds"}
-    shown |= {"model_size", "accuracy_std"} if len(results.trials.seeds) > 1 else {"model_size"}
+def ranked_table(results: Results, rows: Integers) -> Table:
+    """Some ranked rows, without the columns that are the same throughout the sweep."""
+    shown = {
+        "method",
+        *results.varying_axes,
+        results.objective.name,
+        "member_accuracy",
+        "fit_seconds",
+        "predict_seconds",
+    }
+    shown |= {"model_size", f"{results.objective.name}_std"} if len(results.trials.seeds) > 1 else {"model_size"}
     rank = np.zeros(len(results.trials.configs), int)
     rank[results.ranking] = np.arange(1, len(results.ranking) + 1)
     table = configurations_table(results, rows)
     return {"rank": rank[rows].tolist()} | {name: values for name, values in table.items() if name in shown}
 
 
-def _mistakes(results: Results, features: Array | None) -> list[Block]:
-    winner = int(results.ranking[0])
-    cells = results.trials.confusion(winner, mistakes.all_seeds(results))
+def _mistakes(results: Results, row: int, features: Array | None) -> list[Block]:
+    cells = results.trials.confusion(row, mistakes.all_seeds(results))
     blocks = [
         mistakes.matrix(results, cells, "confusion", "The confusion matrix, over all seeds."),
         *mistakes.close_up(results, cells),
         mistakes.confused_pairs(results, cells),
+        *mistakes.pair_faces(results, row, cells),
     ]
     try:
-        found = refit(results, winner, features)
+        found = refit(results, row, features)
     except USER_ERRORS as error:  # a user's classifier may be gone or broken, and the rest is still worth having
         return [*blocks, f"There is no rank-n curve and no example, as the winner cannot be fitted again: {error}"]
-    if results.trials.configs[winner].code.method is not None and (found.confidence == 1).all():
+    if results.trials.configs[row].code.method is not None and (found.confidence == 1).all():
         blocks.append("There is no rank-n curve, as this classifier names no second choice.")
     else:
         blocks.append(mistakes.match_curve(results, found))
@@ -109,18 +157,22 @@ def _mistakes(results: Results, features: Array | None) -> list[Block]:
 
 def _unranked(results: Results) -> list[Block]:
     trials, pruned = results.trials, len(results.plan.pruned)
+    left_out = results.left_out()
     blocks: list[Block] = [
-        f"{counted(count, 'configuration')} cannot exist: {rule}." for rule, count in results.left_out().items()
+        f"{counted(count, 'configuration was', 'configurations were')} left out: {rule}."
+        for rule, count in left_out.items()
     ]
     if pruned:
-        blocks.append(f"{counted(pruned, 'configuration')} fell behind on the first seeds, and met no more.")
+        blocks.append(f"{counted(pruned, 'configuration was', 'configurations were')} pruned after falling behind.")
     failed = {cell: problem.cause for cell, problem in trials.problems.items() if trials.state[cell] == FAILED}
     settled = {*results.ranking.tolist(), *results.plan.pruned, *(row for row, _ in trials.problems)}
     if unfinished := len(trials.configs) - len(settled):
-        blocks.append(f"{counted(unfinished, 'configuration')} still lack trials. Run the sweep again to go on.")
+        blocks.append(
+            f"{counted(unfinished, 'configuration is', 'configurations are')} unfinished. Run the sweep again to go on."
+        )
     if causes := dict(Counter(failed.values()).most_common(_CAUSES)):
         example = {cause: row for (row, _), cause in failed.items()}
         such_as = [describe(trials.configs[example[cause]].params()) for cause in causes]
-        table: Table = {"trials": list(causes.values()), "such as": such_as, "cause": list(causes)}
+        table: Table = {"trials": list(causes.values()), "example": such_as, "cause": list(causes)}
         blocks.append(Listing("failures", "Failed trials. Running the sweep again retries them.", table))
     return blocks

@@ -1,4 +1,4 @@
-"""Confusion matrices. Right answers are blue and mistakes vermilion, so that one mistake shows beside many hits."""
+"""Confusion matrices. Correct predictions are blue and errors vermilion, so that one error shows beside many hits."""
 
 import io
 from collections.abc import Sequence
@@ -17,7 +17,8 @@ from tracking.report.figures.canvas import BLUE, DPI, VERMILION, add_axes, fitte
 
 MOST_NAMED = 52  # past this, only some people are named
 MOST_CELLS = 160  # past this, neighbours share a cell, which shows the strongest of theirs
-_WIDTH = 5.2
+_WIDTH, _LINE = 5.2, 0.135  # inches: the least width, and the room that a name needs
+_LONGEST_NAME = 32
 _PAPER = np.array([247, 248, 250])
 
 
@@ -34,7 +35,7 @@ def confusion_matrix(cells: SparseConfusion, people: Sequence[Any], among: Integ
 @styled()
 def confusion_pictures(cells: Sequence[SparseConfusion], people: Sequence[Any], titles: Sequence[str]) -> list[bytes]:
     """A PNG of each matrix. The names and the key are drawn once, and each matrix is pasted into them."""
-    figure, axes = _frame(people, headroom=0.5)
+    figure, axes = _frame(people, headroom=0.5, dense=True)
     figure.set_dpi(DPI)
     canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
@@ -45,7 +46,7 @@ def confusion_pictures(cells: Sequence[SparseConfusion], people: Sequence[Any], 
     for confusion, title in zip(cells, titles, strict=True):
         canvas.restore_region(empty)
         heading.set_text(
-            f"{fitted(title, 80)}\n{confusion.accuracy(len(people)):.1%} of {confusion.counts.sum():,} tests right"
+            f"{fitted(title, 80)}\n{confusion.accuracy(len(people)):.1%} of {confusion.counts.sum():,} correct"
         )
         figure.draw_artist(heading)
         picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
@@ -82,17 +83,22 @@ def _shade(colour: str, share: Floats) -> Array:
     return np.asarray(_PAPER + strength * (255 * np.array(to_rgb(colour)) - _PAPER), np.uint8)
 
 
-def _frame(people: Sequence[Any], headroom: float) -> tuple[Figure, Axes]:
-    """Everything but the matrix. The names are plain text, which costs a quarter of what ticks do."""
+def _frame(people: Sequence[Any], headroom: float, dense: bool = False) -> tuple[Figure, Axes]:
+    """Everything but the matrix. It grows until the names fit; `dense` is for a PNG, which is shown enlarged.
+
+    The names are plain text, which costs a quarter of what ticks do.
+    """
     step = 1 if len(people) <= MOST_NAMED else -(-len(people) // 25)
-    names = {place: fitted(people[place], 16) for place in range(0, len(people), step)}
-    size = min(8.0, 250 / len(names))
-    longest = size / 105 * max(map(len, names.values()))  # in inches
+    names = {place: fitted(people[place], _LONGEST_NAME) for place in range(0, len(people), step)}
+    shrink = np.clip(29 / len(names), 0.6, 1) if dense else 1
+    size = 8.5 * shrink
+    longest = size / 108 * max(map(len, names.values()))  # in inches
     margin = 0.32 + longest
-    side = _WIDTH - margin - 0.85
+    side = max(_WIDTH - margin - 0.85, _LINE * shrink * len(names) * (0.9 if dense else 1), 2.5)
     turn = 0 if (longest + 0.05) * len(names) < side else 90
-    figure = Figure((_WIDTH, margin + side + headroom))
-    axes = add_axes(figure, margin, margin, side, side)
+    below = margin if turn else 0.5
+    figure = Figure((max(_WIDTH, margin + side + 0.85), below + side + headroom))
+    axes = add_axes(figure, margin, below, side, side)
     axes.set(xlim=(-0.5, len(people) - 0.5), ylim=(len(people) - 0.5, -0.5))
     axes.set_axis_off()
     for place, name in names.items():
@@ -101,15 +107,15 @@ def _frame(people: Sequence[Any], headroom: float) -> tuple[Figure, Axes]:
         axes.text(along, -0.01, name, size=size, ha="center", va="top", rotation=turn, transform=axes.transAxes)
     edge = (0.14 - margin) / side
     axes.text(edge, 0.5, "true person", ha="center", va="center", rotation=90, transform=axes.transAxes)
-    axes.text(0.5, edge, "named as", ha="center", va="center", transform=axes.transAxes)
-    key = add_axes(figure, margin + side + 0.12, margin + 0.2 * side, 0.24, 0.6 * side)
+    axes.text(0.5, (0.14 - below) / side, "predicted person", ha="center", va="center", transform=axes.transAxes)
+    key = add_axes(figure, margin + side + 0.12, below + 0.2 * side, 0.28, 0.6 * side)
     shares = np.linspace(0, 1, 64)
     shades = np.stack([_shade(BLUE, shares), _shade(VERMILION, shares)], axis=1)
     key.imshow(shades, origin="lower", aspect="auto", extent=(0, 2, 0, 100), interpolation="none")
     key.set_axis_off()
-    for place, word in enumerate(("right", "wrong")):
-        key.text(place + 0.5, 102, word, size=7, ha="center", va="bottom", rotation=90)
+    for place, word in enumerate(("correct", "wrong")):
+        key.text(place + 0.5, 102, word, ha="center", va="bottom", rotation=90)
     for percent in (0, 50, 100):
-        key.text(2.3, percent, str(percent), size=7, va="center")
-    key.text(5, 50, "% of the person's tests", size=8, ha="center", va="center", rotation=90)
+        key.text(2.3, percent, str(percent), va="center")
+    key.text(4.6, 50, "% of the person's test images", ha="center", va="center", rotation=90)
     return figure, axes

@@ -14,6 +14,7 @@ from tracking.report.figures.canvas import fitted, save, styled
 
 _DOTS_AN_INCH = 100
 _SIDE, _SIDE_IN_A_GROUP, _GAP, _LINE, _HEADING = 96, 76, 14, 14, 24  # in dots
+_LETTER, _LONGEST_CAPTION = 6.6, 37  # so that two groups with long names still fit a row
 _SHEET_PEOPLE, _SHEET_EACH = 60, 4
 
 
@@ -25,18 +26,21 @@ class Group(NamedTuple):
 
 
 class Shelf(NamedTuple):
+    """Groups under one heading."""
+
     heading: str
     groups: Sequence[Group]
 
 
 @styled()
-def face_grid(shelves: Sequence[Shelf], limits: tuple[float, float] | None, width: float = 10.4) -> Figure:
+def face_grid(shelves: Sequence[Shelf], limits: tuple[float, float] | None, width: float = 5.2) -> Figure:
     """Groups wrap at `width` inches. `limits` are black and white; None stretches each picture by itself."""
     groups = [group for shelf in shelves for group in shelf.groups]
     shape = groups[0].images[0].shape
     each = max(len(group.images) for group in groups)
     tall, wide = (max(1, round(side * (_SIDE if each == 1 else _SIDE_IN_A_GROUP) / max(shape))) for side in shape)
-    across = max(70, (wide + 2) * each) + _GAP
+    letters = min(max((len(line) for group in groups for line in group.caption), default=0), _LONGEST_CAPTION)
+    across = max(70, (wide + 2) * each, math.ceil(_LETTER * letters)) + _GAP
     down = tall + _LINE * max(len(group.caption) for group in groups) + _GAP
     columns = min(max(len(shelf.groups) for shelf in shelves), max(1, int(width * _DOTS_AN_INCH) // across))
     heights = [_HEADING * bool(shelf.heading) + down * math.ceil(len(shelf.groups) / columns) for shelf in shelves]
@@ -52,7 +56,7 @@ def face_grid(shelves: Sequence[Shelf], limits: tuple[float, float] | None, widt
             for offset, image in enumerate(group.images):
                 sheet.paste(_grey(image, limits, (wide, tall)), (x + offset * (wide + 2), y))
             for line, text in enumerate(group.caption):
-                axes.text(x, y + tall + _LINE * (line + 1), fitted(text, int((across - 6) / 6.2)), size=7.5)
+                axes.text(x, y + tall + _LINE * (line + 1), fitted(text, _LONGEST_CAPTION))
     axes.imshow(np.asarray(sheet.convert("RGB")), extent=(0, sheet.width, sheet.height, 0), interpolation="none")
     axes.set_axis_off()
     return figure

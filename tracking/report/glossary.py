@@ -1,0 +1,40 @@
+"""What each axis means, for a reader who has not seen the manual."""
+
+from collections.abc import Iterable
+
+from facecore.configuration import FEATURES_PREFIX, public_names
+from facecore.methods.base import DIMS
+from facecore.pipeline import built_in_axes, declared_axes
+from tracking.analysis.results import Results
+
+
+def meanings(results: Results) -> dict[str, str]:
+    """A phrase for every axis of the sweep, by the name that tables give it."""
+    general = {axis.name: axis.meaning for axis in (DIMS, *reversed(built_in_axes()))}
+    found: dict[str, str] = {}
+    layouts = dict.fromkeys((config.axes, config.method, config.features) for config in results.trials.configs)
+    for axes, method, features in layouts:
+        declared = {axis.name: axis.meaning for axis in declared_axes(method, features)}
+        for axis, name in zip(axes, public_names(axes), strict=True):
+            owner = (features if axis.startswith(FEATURES_PREFIX) else method).rpartition(":")[2]
+            is_ours = "__" not in axis
+            meaning = declared.get(axis) or (is_ours and general.get(axis)) or f"a parameter of {owner}"
+            found.setdefault(name, meaning)
+    return found
+
+
+class Glossary:
+    """Explains each axis once, where a page first names it."""
+
+    def __init__(self, *sweeps: Results) -> None:
+        self._unexplained = {axis: meaning for results in sweeps for axis, meaning in meanings(results).items()}
+
+    def name(self, axis: str) -> str:
+        """The axis, the first time with its meaning."""
+        meaning = self._unexplained.pop(axis, None)
+        return f"{axis} ({meaning})" if meaning else axis
+
+    def explain(self, axes: Iterable[str]) -> str:
+        """Those of the axes that have not been named yet; empty if there are none."""
+        new = [f"{axis}: {self._unexplained.pop(axis)}" for axis in axes if axis in self._unexplained]
+        return "; ".join(new) + "." if new else ""
