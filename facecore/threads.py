@@ -2,13 +2,14 @@
 
 import os
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any
 
-_lock = threading.RLock()
+_lock, _settings_lock = threading.RLock(), threading.RLock()
 _limits: list[Any] = []
 _holders = 0
 
@@ -33,6 +34,16 @@ def one_blas_thread() -> Iterator[None]:
             _holders -= 1
             while _limits and not _holders:
                 _limits.pop().restore_original_limits()
+
+
+@contextmanager
+def temporary_settings() -> Iterator[None]:
+    """For a block that changes settings of the whole process, and restores them: one thread at a time may.
+
+    The filters of warnings are restored here.
+    """
+    with _settings_lock, warnings.catch_warnings():
+        yield
 
 
 def _imported(name: str) -> Any:

@@ -26,7 +26,7 @@ class Console:
     def progress(self, label: str, unit: str) -> Iterator[Update]:
         """A bar on a terminal; elsewhere a plain line every few seconds. The rate counts from the first update."""
         meter = _Meter(unit)
-        if self.quiet or not sys.stderr.isatty():
+        if self.quiet or not (sys.stderr and sys.stderr.isatty()):
             yield lambda done, total: self._print_line(label, meter, done, total)
             return
         from rich import console, progress
@@ -54,7 +54,7 @@ class _Meter:
     def __init__(self, unit: str) -> None:
         self._unit = unit
         self.started = self.printed = time.monotonic()
-        self.printed_done = 0
+        self.printed_done = -1
         self._first: int | None = None
 
     def text(self, done: int, total: int | None) -> str:

@@ -13,6 +13,7 @@ from facecore.arrays import Array
 from facecore.data.layout import line_length
 from facecore.data.limits import FEWER, require_memory
 from facecore.data.messages import reading
+from facecore.threads import temporary_settings
 
 _HEADER_BYTES = 128
 _COMPRESSED = 15
@@ -22,7 +23,7 @@ def read_matlab(path: Path) -> dict[str, Array | str]:
     """A struct's fields are named as in MATLAB: set.X."""
     from pymatreader import read_mat
 
-    with reading(path, "a MATLAB file"), warnings.catch_warnings():
+    with reading(path, "a MATLAB file"), temporary_settings():
         warnings.simplefilter("ignore")  # What it cannot read is reported by name instead.
         require_memory(3 * _unpacked_bytes(path), f"Reading {path}", FEWER)
         found = {key: value for key, value in read_mat(path).items() if not key.startswith(("__", "#"))}

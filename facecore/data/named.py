@@ -11,6 +11,7 @@ import numpy as np
 from facecore.data.dataset import Dataset
 from facecore.data.samples import from_arrays
 from facecore.errors import InputError
+from facecore.threads import temporary_settings
 
 BUNDLED = Path(__file__).parent / "bundled" / "orl.npz"
 
@@ -47,7 +48,7 @@ def _fetched(name: str, fetch: Callable[..., Any], **arguments: int) -> Any:
     from sklearn.datasets import get_data_home
 
     try:
-        with warnings.catch_warnings():
+        with temporary_settings():
             warnings.filterwarnings("ignore", "Retry downloading")
             return fetch(n_retries=1, delay=0.1, **arguments)
     except (OSError, EOFError) as error:

@@ -1,6 +1,5 @@
 """Decode many image files on all cores, into one data set."""
 
-import os
 from collections import Counter
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +21,7 @@ from facecore.data.pixels import resized
 from facecore.data.questions import Question
 from facecore.errors import InputError
 from facecore.text import counted
+from facecore.threads import usable_cores
 
 _BATCH_PIXELS = 2_000_000
 _BATCH_FILES = 32
@@ -61,8 +61,7 @@ def decoded_in_turn(
             return InputError(str(error))  # Without the traceback, which holds the file's content.
 
     step = max(1, min(_BATCH_FILES, _BATCH_PIXELS // pixels))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(cores if threaded else 1)
+    pool = ThreadPoolExecutor(usable_cores() if threaded else 1)
     try:
         starts = range(0, len(files), step)
         for batch in pool.map(lambda start: [attempt(file) for file in files[start : start + step]], starts):

@@ -23,6 +23,11 @@ def _stop(number: int, frame: object) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
+    if sys.stderr is None:  # closed, as by 2>&-
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        sys.stderr = os.fdopen(2, "w", closefd=False)
+    if sys.stdout is None:
+        return _fail("Standard output is closed. To discard the results, send it to /dev/null.", 2)
     arguments = parse_arguments(argv)
     gc.set_threshold(100_000)  # imports and large grids make many objects and hardly any garbage
     handlers = {number: signal.signal(number, _stop) for number in (signal.SIGINT, signal.SIGTERM)}

@@ -1,13 +1,13 @@
 """Where a pool's workers live: in Ray's actors, in plain processes, or on threads of this process."""
 
-import ctypes
 import pickle
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import SimpleQueue
-from typing import Any, Protocol
+from typing import Any
 from weakref import WeakValueDictionary
 
 from facecore.arrays import Array
@@ -15,6 +15,7 @@ from facecore.errors import InputError
 from sweeps.execution.actor import Shipment, WorkerLostError, actor_class
 from sweeps.execution.child import ChildProcess, ProcessLostError, outcome_of
 from sweeps.execution.feature_job import AnyTask
+from sweeps.execution.interruption import Interrupted, interrupt
 from sweeps.execution.launcher import ONE_THREAD
 from sweeps.execution.session import RaySession
 from sweeps.execution.worker import Worker
@@ -23,15 +24,18 @@ from tracking.store.features import Features
 _CORES_SECONDS = 2.0
 
 
-class Backend(Protocol):
+class Backend(ABC):
     """A worker's handle is whatever `start` gives."""
 
-    def start(self) -> tuple[Any, Future[Any]]:
-        """A new worker, and what is wrong with its machine, if anything."""
+    @abstractmethod
+    def start(self) -> tuple[Any, Future[Any]] | None:
+        """A new worker, and what is wrong with its machine, if anything. None if no more can be had for now."""
 
+    @abstractmethod
     def run(self, handle: Any, step: str, task: AnyTask, features: Features) -> Future[Any]:
         """Queue a call of the `Worker` method `step`."""
 
+    @abstractmethod
     def read(self, done: Future[Any]) -> Any:
         """What a call gave. Raises WorkerLostError if its worker died."""
 
@@ -39,11 +43,16 @@ class Backend(Protocol):
         """What to raise when no worker can be had."""
         return InputError(f"The sweep cannot go on, as {error}. Try --workers 0, without run.timeout.")
 
+    @abstractmethod
     def kill(self, handle: Any) -> None:
         """End a worker, whatever it is doing."""
 
-    def close(self, idle: list[Any]) -> None:
-        """Let go of the last workers, and of the data."""
+    def release(self, handle: Any) -> None:
+        """Let go of an idle worker."""
+        self.kill(handle)
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of the data."""
 
 
 class RayBackend(Backend):
@@ -51,6 +60,7 @@ class RayBackend(Backend):
 
     def __init__(self, session: RaySession, shipment: Shipment, memory: int) -> None:
         self._session = session
+        self.most_actors = 0  # of all the sweeps that share the session
         self._resources = {"num_cpus": 1, "memory": memory} if session.is_foreign else {"num_cpus": 0}
         self._features: WeakValueDictionary[int, Features] = WeakValueDictionary()  # by their key in the store
         self._objects: set[int] = set()
@@ -68,13 +78,10 @@ class RayBackend(Backend):
                 self._cores_asked, self._asked_at = self._session.call("cores"), time.monotonic()
         return self._cores if self._cores or self._cores_asked.done() else None
 
-    def start(self) -> tuple[int, Future[Any]]:
-        session = self._session
-        try:
-            actor = session.spare_actors.pop()
-        except IndexError:
-            actor = next(session.keys)
-        return actor, session.call("start", actor, self._resources, self._shipment)
+    def start(self) -> tuple[int, Future[Any]] | None:
+        if (actor := self._session.claim_actor(self.most_actors)) is None:
+            return None
+        return actor, self._session.call("start", actor, self._resources, self._shipment)
 
     def run(self, handle: int, step: str, task: AnyTask, features: Features) -> Future[Any]:
         if (key := next((key for key, held in self._features.items() if held is features), None)) is None:
@@ -94,11 +101,13 @@ class RayBackend(Backend):
 
     def kill(self, handle: int) -> None:
         self._session.call("forget", [handle])
+        self._session.actors.discard(handle)
 
-    def close(self, idle: list[int]) -> None:
-        if self._session.is_shared:
-            self._session.spare_actors += idle
-        self._session.call("forget", [*self._objects, *([] if self._session.is_shared else idle)])
+    def release(self, handle: int) -> None:
+        self._session.spare_actors.append(handle) if self._session.is_shared else self.kill(handle)
+
+    def close(self) -> None:
+        self._session.call("forget", self._objects)
 
     def _put(self, value: Any) -> int:
         self._objects.add(key := next(self._session.keys))
@@ -130,10 +139,6 @@ class ProcessBackend(Backend):
     def kill(self, handle: ChildProcess) -> None:
         self._features.pop(handle, None)
         handle.close()
-
-    def close(self, idle: list[ChildProcess]) -> None:
-        for handle in idle:
-            self.kill(handle)
 
 
 class _ProcessActor:
@@ -167,17 +172,12 @@ class ThreadBackend(Backend):
         return done.result()
 
     def kill(self, handle: "_WorkerThread") -> None:
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(handle.ident or 0), ctypes.py_object(_Killed))
-        self.close([handle])
+        interrupt(handle)
+        self.release(handle)
 
-    def close(self, idle: list["_WorkerThread"]) -> None:
-        for handle in idle:
-            handle.calls.put(None)
-            handle.worker.close()
-
-
-class _Killed(BaseException):
-    """Not an Exception, so that neither the user's code nor the worker takes it for a failed trial."""
+    def release(self, handle: "_WorkerThread") -> None:
+        handle.calls.put(None)
+        handle.worker.close()
 
 
 class _WorkerThread(threading.Thread):
@@ -195,7 +195,7 @@ class _WorkerThread(threading.Thread):
             while call := self.calls.get():
                 outcome, step, task, features = call
                 outcome.set_result(step(task, features))
-        except _Killed:
+        except Interrupted:
             pass
         except BaseException as error:
             if outcome is not None:

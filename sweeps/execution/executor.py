@@ -89,6 +89,8 @@ class Executor:
         backlog = self.backlog
         backlog.add(jobs, folds)
         later = sum(job.seconds * job.task_count - job.setup_seconds for job in jobs) * pace.more_to_come
+        backlog.has_tasks()
+        yield None  # the folds of an earlier command are no progress of this one
         while backlog.has_tasks() or self._running():
             if pace.is_late() or self.watchdog.has_only_stragglers(self._running(), pace.straggler_seconds):
                 self._abandon()
@@ -96,6 +98,8 @@ class Executor:
             try:
                 self._attend_to_ray(backlog.seconds + later)
                 yield from self._step()
+                if self._actors and self._session and self._session.is_shared and pace == Pace() and not len(backlog):
+                    self._actors.release_idle()  # to the next sweep
             except NoLocalRayError as error:
                 self._do_without_ray(error)
 
@@ -141,8 +145,9 @@ class Executor:
         yield self._run_here() if self._works_here() else None
 
     def _feed(self) -> None:
-        if self._actors is not None:
-            self._actors.grow(min(len(self.backlog) + len(self._actors.busy), self._most_actors()))
+        if self._actors is not None and self._backend is not None:
+            self._backend.most_actors = self._most_actors()
+            self._actors.grow(min(len(self.backlog) + len(self._actors.busy), self._backend.most_actors))
             self._hand_out(self._actors)
             self.most_actors = max(self.most_actors, self._actors.ready)
         if self._is_on_its_own() and self.backlog.has_tasks() and self._queue.peek().runs_user_code:
@@ -210,7 +215,7 @@ class Executor:
             shipment = self._shipment(self._session.is_foreign)
             self._backend = RayBackend(self._session, shipment, self._needs.worker_bytes)
             self._actors = Pool(self._backend)
-        if self._actors is None or self._actors.ready:
+        if self._actors is None or self._actors.ready or not self._actors.calls():
             self._since = time.monotonic()
         elif not self._told_of_wait and time.monotonic() - self._since > _PATIENCE_SECONDS:
             self._told_of_wait = True

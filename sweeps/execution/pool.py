@@ -68,7 +68,13 @@ class Pool:
 
     def grow(self, wanted: int) -> None:
         """Start workers until there are this many."""
-        self._starting += [Actor(*self._backend.start()) for _ in range(wanted - self.ready - len(self._starting))]
+        while self.ready + len(self._starting) < wanted and (started := self._backend.start()):
+            self._starting.append(Actor(*started))
+
+    def release_idle(self) -> None:
+        """Let go of the workers that have nothing to do."""
+        while self.idle:
+            self._backend.release(self.idle.pop().handle)
 
     def submit(self, actor: Actor, job: AnyJob, task: AnyTask, features: Features) -> None:
         """Give an idle worker a task."""
@@ -113,8 +119,9 @@ class Pool:
         unfinished = [self.kill(actor) for actor in list(self.busy)]
         for actor in self._starting:
             self._backend.kill(actor.handle)
-        self._backend.close([actor.handle for actor in self.idle])
-        self._starting, self.idle = [], []
+        self._starting = []
+        self.release_idle()
+        self._backend.close()
         return unfinished
 
     def _welcome(self, actor: Actor) -> None:

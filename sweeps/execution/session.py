@@ -72,7 +72,8 @@ class RaySession:
         self.is_foreign = caller_has_ray() or address is not None  # someone else's, which may grow
         self.is_shared = False
         self.keys = count()  # for actors and objects
-        self.spare_actors: list[int] = []  # left by earlier sweeps
+        self.spare_actors: list[int] = []  # given back by other sweeps
+        self.actors: set[int] = set()  # of all sweeps, the spare ones too
         if caller_has_ray():
             self._driver = RayDriver()
             self.started: Future[Any] = outcome_of(bool)
@@ -102,6 +103,16 @@ class RaySession:
         if isinstance(self._driver, ChildProcess):
             return self._driver.call(method, *arguments)
         return outcome_of(getattr(self._driver, method), *arguments)
+
+    def claim_actor(self, most: int) -> int | None:
+        """The key of a spare actor, or of a new one while all sweeps together have fewer than `most`."""
+        with _lock:
+            if self.spare_actors:
+                return self.spare_actors.pop()
+            if len(self.actors) >= most:
+                return None
+            self.actors.add(actor := next(self.keys))
+            return actor
 
     def explain(self, error: BaseException) -> Exception:
         """What to raise for a failure of Ray itself: on a cluster it ends the sweep, and here it does not."""

@@ -1,5 +1,6 @@
 """The data that a sweep works on, and what it can support."""
 
+from concurrent.futures import wait
 from contextlib import suppress
 from time import perf_counter
 from typing import NamedTuple
@@ -15,9 +16,12 @@ from facecore.evaluation.protocol import SplitProtocol
 from facecore.features import PIXELS, FeatureKey
 from facecore.methods import Limits, method_of
 from facecore.user_code import USER_ERRORS
+from sweeps.console import Console
+from sweeps.execution.interruption import interrupt, on_a_thread
 from tracking.store.features import FeatureCache, Features
 
 _SHARE_OF_MEMORY = 1 / 8
+_QUIET_SECONDS, _SAMPLE_SECONDS = 10.0, 60.0
 
 
 class _Sample(NamedTuple):
@@ -41,6 +45,7 @@ class SweepData:
         self.pixels = Features(faces.values, 0.0)
         self.feature_budget = budget = int(_SHARE_OF_MEMORY * memory_limit())  # bytes of features to keep in memory
         self._features: LRUCache[FeatureKey, Features] = LRUCache(budget, lambda found: min(found.rows.nbytes, budget))
+        self.timeout: float | None = None  # run.timeout, for trying the user's features on one image
         self._limits: dict[FeatureKey, Limits] = {}
         self._samples = {PIXELS: _Sample(faces.values.shape[1], 0.0)}
 
@@ -92,8 +97,22 @@ class SweepData:
         if key not in self._samples:
             key.check(self.faces.image_shape)
             stored = self._cache.measure(key) if self._cache else None
-            self._samples[key] = self._try_one_image(key) if stored is None else _Sample(stored, 0.0)
+            self._samples[key] = self._measure(key) if stored is None else _Sample(stored, 0.0)
         return self._samples[key]
+
+    def _measure(self, key: FeatureKey) -> _Sample:
+        """A function that hangs here is left to the workers too, which can go around it."""
+        if key.digest is None:
+            return self._try_one_image(key)
+        thread, sample = on_a_thread(lambda: self._try_one_image(key))
+        longest = self.timeout or _SAMPLE_SECONDS
+        if not wait([sample], min(longest, _QUIET_SECONDS)).done and longest > _QUIET_SECONDS:
+            Console().warn(f"{key.name} has spent {_QUIET_SECONDS:.0f} s on one image. It may take {longest:g} s.")
+            wait([sample], longest - _QUIET_SECONDS)
+        if sample.done():
+            return sample.result()
+        interrupt(thread)
+        return _Sample(max(self._samples[PIXELS].dimensions, self._images), 0.0)  # so many that they limit no axis
 
     def _try_one_image(self, key: FeatureKey) -> _Sample:
         """A function that fails here fails on the workers too, where that is recorded."""

@@ -12,6 +12,7 @@ from optuna.trial import TrialState
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
 from facecore.evaluation.objectives import Objective
+from facecore.threads import temporary_settings
 from sweeps.execution.sweep_data import SweepData
 from sweeps.search.history import Asked, History, new_study
 from sweeps.spec.ranges import Range
@@ -46,7 +47,8 @@ class Sampling:
         seed = int(np.random.SeedSequence([self._search.seed, number]).generate_state(1)[0])
         asked: list[Asked] = []
         found = rejections = 0
-        with warnings.catch_warnings(action="ignore"):  # Optuna calls QMC experimental
+        with temporary_settings():
+            warnings.simplefilter("ignore")  # Optuna calls QMC experimental
             chosen, fallback = self._sampler(seed), optuna.samplers.RandomSampler(seed + 1)
             while found < self._search.batch and rejections < _EXHAUSTED:
                 is_stuck = rejections >= _MOST_REJECTIONS and self._search.sampler == "tpe"

@@ -1,5 +1,7 @@
 """A good guest in a notebook or a service."""
 
+import errno
+import fcntl
 import os
 import subprocess
 import sys
@@ -9,7 +11,7 @@ import pytest
 from facecore.errors import InputError
 from sweeps.execution.ray_driver import RayDriver
 from sweeps.execution.session import shared_session, sharing_ray
-from tests.commands import ROOT, predictions
+from tests.commands import ROOT, facesweep, predictions
 
 HOST = """
 import logging, os, signal, sys, threading, warnings
@@ -73,3 +75,20 @@ def test_sweeps_can_share_one_ray_and_its_actors(sweep, tmp_path):
         assert shared_session(None).is_up()
     assert predictions(tmp_path, "a") == predictions(tmp_path, "b")
     assert len(set((tmp_path / "log").read_text().split()) - {"1", str(os.getpid())}) == 1
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_folder_without_locks(sweep, monkeypatch, number):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    with pytest.raises(InputError, match="file system without locks"):
+        sweep()
+
+
+def test_closed_streams(sweep, tmp_path):
+    sweep()
+    closed = {number: ["sh", "-c", f'exec "$@" {number}>&-', "sh"] for number in (1, 2)}
+    assert "Standard output is closed" in facesweep("best", "--dir", tmp_path, prefix=closed[1], status=2).stderr
+    assert "accuracy" in facesweep("best", "--dir", tmp_path, prefix=closed[2]).stdout

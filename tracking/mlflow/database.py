@@ -8,13 +8,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from facecore.errors import InputError
 from tracking.mlflow import keep_mlflow_quiet
 from tracking.mlflow.uri import TrackingUri
-from tracking.store.files import replacing
+from tracking.store.files import locked, replacing
 from tracking.store.workspace import Workspace
 
 _BUSY_SECONDS = 60
@@ -33,11 +32,11 @@ def create_if_empty(uri: TrackingUri, workspace: Workspace) -> None:
     """MLflow creates its tables without a lock, so two sweeps that start together would collide."""
     path = uri.sqlite_path
     if path is None:
-        with FileLock(workspace.root / ".database.lock"):
+        with locked(workspace.root / ".database.lock"):
             if not _table_names(uri):
                 _create_tables(uri.text, workspace.artifacts)
     elif _is_empty(path):
-        with FileLock(path.with_name(f".{path.name}.lock")):
+        with locked(path.with_name(f".{path.name}.lock")):
             if _is_empty(path):
                 _create_sqlite(path, workspace.artifacts)
 

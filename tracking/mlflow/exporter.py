@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from itertools import islice
 
 import numpy as np
-from filelock import FileLock
 
 from facecore.arrays import Integers
 from tracking.analysis.results import Results
@@ -16,6 +15,7 @@ from tracking.mlflow.database import create_if_empty, require_current_schema
 from tracking.mlflow.parent import PARENT_KEY, parent_record
 from tracking.mlflow.record import Record, RunWriter
 from tracking.mlflow.uri import TrackingUri
+from tracking.store.files import locked
 from tracking.store.manifest import Manifest
 from tracking.store.trials import DONE, FAILED
 
@@ -39,7 +39,7 @@ def open_writer(uri: TrackingUri, results: Results) -> RunWriter:
 @contextmanager
 def exporting(results: Results, uri: TrackingUri, on_progress: Callable[[int], None]) -> Iterator["Exporter"]:
     """One exporter at a time for a sweep, or both would create the runs that neither found."""
-    with FileLock(results.folder.lock("export")):
+    with locked(results.folder.lock("export")):
         writer = open_writer(uri, results)
         try:
             yield Exporter(results, writer, on_progress)

@@ -1,5 +1,6 @@
 """Writing a file so that a crash leaves the old one or the new one, never a part; and reading it back."""
 
+import errno
 import json
 import os
 import threading
@@ -82,3 +83,24 @@ def is_intact_archive(path: Path) -> bool:
     with suppress(Exception), zipfile.ZipFile(path) as archive:  # a damaged archive raises many kinds
         return archive.testzip() is None
     return False
+
+
+@contextmanager
+def locked(path: Path, seconds: float = -1) -> Iterator[None]:
+    """Hold a lock between processes. Raises TimeoutError after `seconds`, if given."""
+    from filelock import FileLock
+
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=seconds)
+    except (OSError, NotImplementedError) as error:
+        if isinstance(error, OSError) and error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
+            raise
+        raise InputError(
+            f"{path.parent} is on a file system without locks, as some network mounts are. Without them, two sweeps "
+            "would damage each other and MLflow's database. Choose a folder on a local disk, with --dir."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from facecore.errors import InputError, nearest_name
 from tracking import DEFAULT_WORKSPACE
-from tracking.store.files import replacing
+from tracking.store.files import locked, replacing
 
 _NAME = re.compile(r"\w[\w .+=,@()-]{0,79}(?<![ .])")
 
@@ -108,10 +108,8 @@ class Workspace:
 
     def identity(self) -> str:
         """Tells this workspace's sweeps from others of the same name in a shared tracking store."""
-        from filelock import FileLock
-
         path = self.root / "workspace-id"
-        with FileLock(self.root / ".workspace-id.lock"):
+        with locked(self.root / ".workspace-id.lock"):
             if not path.exists():
                 with replacing(path) as stream:
                     stream.write(secrets.token_hex(16).encode())

@@ -2,16 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from facecore.data import Dataset
 from facecore.errors import InputError
 from tracking.store.batch import Batch, save_batch
-from tracking.store.files import PARTIAL, DamagedError, is_intact_archive, replacing
+from tracking.store.files import PARTIAL, DamagedError, is_intact_archive, locked, replacing
 from tracking.store.manifest import Manifest, Plan
 from tracking.store.trials import Trials
 from tracking.store.workspace import SweepFolder
@@ -24,18 +22,15 @@ _FLUSH_SECONDS = 0.5
 def exclusively(folder: SweepFolder) -> Iterator[None]:
     """Hold the sweep's lock, or refuse at once."""
     folder.path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.lock("run"))
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(
-            f"The sweep {folder.name!r} is already running in {folder.workspace.root}. "
-            "Wait for it, or give this one another --name."
-        ) from None
-    try:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(folder.lock("run"), seconds=0))
+        except TimeoutError:
+            raise InputError(
+                f"The sweep {folder.name!r} is already running in {folder.workspace.root}. "
+                "Wait for it, or give this one another --name."
+            ) from None
         yield
-    finally:
-        lock.release()
 
 
 def continue_from_stored(folder: SweepFolder, manifest: Manifest) -> None:

@@ -4,7 +4,6 @@ Pyplot and the layout engines are left out: a report ends every sweep, and they 
 """
 
 import io
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +14,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+
+from facecore.threads import temporary_settings
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = BLUE, VERMILION, *_ = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -59,13 +60,10 @@ def _style() -> dict[Any, Any]:
     }
 
 
-_drawing = threading.RLock()  # matplotlib has one style for all threads
-
-
 @contextmanager
 def styled() -> Iterator[None]:
     """Wraps all drawing and saving, and leaves the caller's own style as it was."""
-    with _drawing, matplotlib.rc_context(_style()), warnings.catch_warnings():
+    with temporary_settings(), matplotlib.rc_context(_style()):
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
         yield
 
