@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -100,3 +101,27 @@ def test_a_worker_with_another_numpy(hosts, tmp_path):
     said = finish(drive(hosts, "run", "--no-tracking", "--dir", tmp_path), status=2).stderr
     hosts.kill(3)
     assert f"has numpy 1.0.0, and the driver has {np.__version__.rpartition('.')[0]}" in said
+
+
+def test_the_users_features_and_projection_run_on_machines_that_lack_them(cluster, small, tmp_path):
+    small.save(tmp_path / "faces.npz")
+    shutil.copy(ROOT / "examples/own_method.py", tmp_path)
+    script = """
+import sys, sweeps
+def squared(images):
+    return images**2
+class Half:
+    def fit(self, X, y): pass
+    def transform(self, X):
+        return X[:, ::2]
+space = {"features": [squared, "own_method:gradients"], "method": [Half, "own_method:MaximumMargin"], "dims": [5, 9]}
+for name, workers in (("there", None), ("here", 0)):
+    spec = {"space": space, "run": {"report": False}}
+    assert not sweeps.run(spec, "split_seed=0:1", data="faces.npz", dir=name, workers=workers, tracking=False).failed
+"""
+    environment = os.environ | cluster.env | {"RAY_ADDRESS": cluster.address}
+    command = [*cluster.on(1), "env", "-C", tmp_path, sys.executable, "-c", script]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    assert "Ray actor" in done.stderr
+    assert predictions(tmp_path / "there") == predictions(tmp_path / "here")
