@@ -20,4 +20,5 @@ def configuration(stored: Mapping[str, Any]) -> Configuration:
 def model_header(header: Mapping[str, Any]) -> dict[str, Any]:
     """The arrays of a model are unchanged."""
     config = configuration(header["params"])
-    return {**header, "params": dict(config), "digests": config.code, "code": []}
+    calibration = {"problem": "version 0.1.0 calibrated none"}
+    return {**header, "params": dict(config), "digests": config.code, "code": [], "calibration": calibration}

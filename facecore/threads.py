@@ -4,7 +4,7 @@ import os
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 _lock, _settings_lock = threading.RLock(), threading.RLock()
 _limits: list[Any] = []
 _holders = 0
+_LARGE = 5_000_000  # values
 
 
 @cache
@@ -44,6 +45,11 @@ def temporary_settings() -> Iterator[None]:
     """
     with _settings_lock, warnings.catch_warnings():
         yield
+
+
+def blas_threads_for(values: int) -> AbstractContextManager[None]:
+    """For a fit on so many values. On small matrices, threads that wait for a busy core cost more than they save."""
+    return one_blas_thread() if values < _LARGE else nullcontext()
 
 
 def _imported(name: str) -> Any:

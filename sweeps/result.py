@@ -1,5 +1,6 @@
 """What `sweeps.run` and `sweeps.load` return."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -41,8 +42,8 @@ class SweepResult:
 
     `computed` counts the trials that this call ran, and `unsent` the runs that MLflow may still lack.
 
-    `confusion`, `predictions` and `figures` take one configuration: "best", "simplest", a rank from 1, or values such
-    as `method="eigenfaces", k=3`, which stand for the best configuration that has them.
+    `confusion`, `predictions`, `scores`, `figures` and `fit` take one configuration: "best", "simplest", a rank from 1,
+    or values such as `method="eigenfaces", k=3`, which stand for the best configuration that has them.
     """
 
     def __init__(self, results: Results, computed: int = 0, unsent: int = 0) -> None:
@@ -110,6 +111,24 @@ class SweepResult:
             name = describe(self.results.trials.configs[row].params())
             raise InputError(f"{name} lacks a result on some seeds, so it has no figures. Choose a ranked one.")
         return figures(self.results, row)
+
+    def scores(self, use: Use = "best", **values: Any) -> "pd.DataFrame":
+        """A row for each test image and enrolled person on each seed, as `facesweep scores` writes them."""
+        from tracking.analysis.frames import scores_frame
+
+        return scores_frame(self.results, self._row(use, values))
+
+    def fit(
+        self, use: Use = "best", data: Any = None, overrides: Iterable[str] | str = (), **values: Any
+    ) -> "Recognizer":
+        """A configuration as a calibrated model, fitted on all the sweep's images or on all of `data`.
+
+        `data` is as in `sweeps.run`. `overrides` change its axes or how `data` is read, such as "m_lda=30".
+        """
+        from sweeps.refitting import refit
+
+        overrides = [overrides] if isinstance(overrides, str) else overrides
+        return refit(self.results, self._row(use, values), data, overrides, Console(quiet=True))
 
     @property
     def failed(self) -> int:

@@ -28,7 +28,7 @@ def checked(data: Dataset, options: Options) -> Dataset:
     # What was dropped may be the cause of what is wrong now.
     history = "".join(f" {warning}" for warning in data.warnings)
     _require_two_people(data, "Add images, or lower data.min_images." + history)
-    return _warn_of_spellings(_with_enough_images(data, history))
+    return _warn_of_spellings(_with_enough_images(data, history) if options.will_split else data)
 
 
 def require_finite(data: Dataset) -> None:

@@ -57,6 +57,7 @@ def load_dataset(
     test_pattern: str | None = None,
     splits: Path | str | None = None,
     progress: Progress | None = None,
+    will_split: bool = True,
 ) -> Dataset:
     """Read and check a data set. Bad or ambiguous input raises `InputError`.
 
@@ -80,6 +81,7 @@ def load_dataset(
         train_pattern, test_pattern: regular expressions that split the files by name.
         splits: a folder or a glob of index files.
         progress: called with (done, total) as image files are decoded.
+        will_split: False if all the images are for training, so that a person may have just one.
     """
     options = Options(**{key: value for key, value in locals().items() if key not in ("source", "labels")})
     try:

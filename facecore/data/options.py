@@ -36,6 +36,7 @@ class Options:
     test_pattern: str | None = None
     splits: Path | str | None = None
     progress: Progress | None = None
+    will_split: bool = True
     memo: dict[Hashable, Any] = field(default_factory=dict)  # shared by every attempt at one source
 
     def __post_init__(self) -> None:

@@ -41,5 +41,5 @@ def add_cells(parts: Sequence[SparseConfusion]) -> SparseConfusion:
     numbers = np.concatenate([part.numbers for part in parts])
     order = np.argsort(numbers, kind="stable")
     numbers, counts = numbers[order], np.concatenate([part.counts for part in parts])[order]
-    starts = np.flatnonzero(np.r_[True, numbers[1:] != numbers[:-1]])
+    starts = np.flatnonzero(np.r_[True, numbers[1:] != numbers[:-1]][: len(numbers)])
     return SparseConfusion(numbers[starts], np.add.reduceat(counts, starts, dtype=np.int64))

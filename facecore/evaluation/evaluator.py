@@ -55,7 +55,7 @@ def evaluate(fold: Fold, paths: Sequence[FitPath | EnsemblePath]) -> Iterator[Pr
         if isinstance(path, FitPath):
             yield from _predict_path(fold, path)
     if ensembles:
-        accumulator = EnsembleAccumulator(ensembles, *fold.roles)
+        accumulator = EnsembleAccumulator(ensembles, fold.roles)
         accumulator.add(score_members(fold, ensembles, range(max(max(path.members) for path in ensembles))))
         yield from accumulator.results()
 
@@ -159,8 +159,8 @@ class _PathAccumulator:
 class EnsembleAccumulator:
     """Takes scores in the order of their members, wherever they were computed."""
 
-    def __init__(self, paths: Sequence[EnsemblePath], enrolled: Integers, truth: Integers, people: int = 0) -> None:
-        self._paths, roles = paths, Roles(enrolled, truth, people or len(enrolled))
+    def __init__(self, paths: Sequence[EnsemblePath], roles: Roles) -> None:
+        self._paths = paths
         self._counts = [_PathAccumulator(path, roles) for path in paths]
 
     def add(self, member_results: Iterable[MemberResult | tuple[int, BaseException]]) -> None:

@@ -4,7 +4,7 @@ A pair is genuine if the image shows that person, and otherwise an impostor pair
 so `summarise_scores` keeps a few numbers for each image, from which every false accept rate can be read.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -46,6 +46,11 @@ class Roles(NamedTuple):
         """`labels` are those of all the images."""
         enrolled, truth = index_classes(labels[split.train])[2], labels[split.test].astype(np.intp)
         return cls(enrolled, np.where(np.isin(truth, enrolled), truth, STRANGER), int(labels.max()) + 1)
+
+
+def true_labels(labels: Integers, strangers: Sequence[int]) -> Integers:
+    """The labels of test images, with STRANGER for these people."""
+    return np.where(np.isin(labels, strangers), STRANGER, labels.astype(np.int32)) if strangers else labels
 
 
 def keep_scores(

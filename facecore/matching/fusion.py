@@ -82,10 +82,6 @@ class Committee:
         winners: Integers = (self._totals[_CLOSEST] * (total >= total.max(axis=0) - _TIE)).argmax(axis=0)
         return winners
 
-    def ranking(self, rule: Rule) -> Integers:
-        """(n, people): everyone, from the likeliest down."""
-        return np.lexsort((-self._totals[_CLOSEST], -self._totals[rule].round(9)), axis=0).T
-
     @property
     def closeness(self) -> Floats:
         return self._totals[_CLOSEST] / self.size

@@ -34,6 +34,7 @@ class Limits(NamedTuple):
     fewest: int  # images of one person
     dimensions: int
     rank: int
+    gallery: int | None = None  # the enrolled images, if they are not the training images
 
 
 class Matcher(Protocol):
@@ -145,10 +146,8 @@ class Projection(Method):
     """A map to a subspace, followed by nearest neighbours. Its axes include `K` and `METRIC`."""
 
     def resolve(self, point: Point, limits: Limits) -> Point:
-        if point["k"] > limits.images:
-            raise ImpossibleError(
-                f"k = {point['k']}", f"k can be at most {limits.images}, the number of training images"
-            )
+        if point["k"] > (most := limits.gallery or limits.images):
+            raise ImpossibleError(f"k = {point['k']}", f"k can be at most {most}, the number of training images")
         return point
 
     def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Fit:

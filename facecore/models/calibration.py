@@ -15,9 +15,9 @@ from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.errors import ImpossibleError
 from facecore.evaluation.splits import fold_numbers, shuffled_people
-from facecore.methods import method_of
-from facecore.models.model import Identification, Model, fit_model, training_limits
+from facecore.models.model import Identification, Model, check_limits, fit_model
 from facecore.subspace.training import TrainingSet
+from facecore.threads import blas_threads_for
 from facecore.user_code import USER_ERRORS
 
 THRESHOLD = 0.95
@@ -64,6 +64,7 @@ class _Tested(NamedTuple):
     person: Integers
     is_stranger: Array
     evidence: Floats  # (kinds, images)
+    chances: float  # of a stranger to match in the whole model, for each one in this refit
 
 
 def calibrate(X: Array, labels: Integers, config: Configuration) -> Calibration:
@@ -74,14 +75,16 @@ def calibrate(X: Array, labels: Integers, config: Configuration) -> Calibration:
             f"and there are {people:,} and {len(labels):,}"
         )
     try:
-        person, is_stranger, evidence = map(np.hstack, zip(*_refits(X, labels, config), strict=True))
+        with blas_threads_for(X.size):
+            person, is_stranger, evidence, chances = map(np.hstack, zip(*_refits(X, labels, config), strict=True))
     except MemoryError:
         raise
     except USER_ERRORS as error:
         return Calibration(problem=f"it could not be refitted with fewer people ({type(error).__name__}: {error})")
     candidates = []
     for kind, values in zip(_EVIDENCE, evidence, strict=True):
-        knots, levels = _distribution(values[is_stranger], _equal_people(person[is_stranger]))
+        knots, levels = _distribution(values[is_stranger], person[is_stranger])
+        levels **= chances.mean()
         rejected = np.interp(values[~is_stranger], knots, levels) < THRESHOLD
         share = float(rejected @ _equal_people(person[~is_stranger])) if len(rejected) else None
         candidates.append(Calibration(kind, tuple(knots.tolist()), tuple(levels.tolist()), share))
@@ -98,29 +101,45 @@ def _refits(X: Array, labels: Integers, config: Configuration) -> Iterator[_Test
         model, rows = _fit_smaller(training, config, len(labels)), X[is_tested]
         found = model.identify(rows)
         evidence = np.array([_evidence(kind, model, rows, found) for kind in _EVIDENCE])
-        yield _Tested(labels[is_tested], is_stranger[is_tested], evidence)
+        # Each further image is a further chance. But a discriminant gains a dimension with each further person, which
+        # sets strangers apart by more than that.
+        is_discriminant = len(model.reference.points) == len(model.labels) - 1
+        yield _Tested(
+            labels[is_tested],
+            is_stranger[is_tested],
+            evidence,
+            1.0 if is_discriminant else len(labels) / len(training.images),
+        )
         if (held_out := held_out + len(strangers)) >= _ENOUGH_STRANGERS:
             return
 
 
-def _fit_smaller(training: TrainingSet, config: Configuration, all_images: int) -> Model:
-    """The configuration, with its sizes lowered as far as the smaller training set demands."""
-    limits = training_limits(training, min(len(training.images) - 1, training.table.shape[1]))
-    if "m_lda" in config and isinstance(m_pca := config.get("m_pca"), int) and 2 * m_pca > limits.images:
-        # Keep as far from a singular within-class scatter as the model is.
-        config = config.replace(m_pca=max(1, m_pca * limits.images // all_images))
+def lowered_to_fit(config: Configuration, training: TrainingSet) -> Configuration:
+    """The configuration, with its sizes lowered as far as a smaller training set demands."""
     while True:
         try:
-            method_of(config).resolve(_with_defaults(config), limits)
-            return fit_model(training, config)
+            check_limits(training, config)
+            return config
         except ImpossibleError as error:
-            if not isinstance(size := config.get(error.axis), int) or size <= 1:
-                raise
-            config = config.replace(**{error.axis: size - 1})
+            config = _lowered(config, error)
 
 
-def _with_defaults(config: Configuration) -> dict[str, object]:
-    return {axis.name: axis.default for axis in method_of(config).axes if axis.default is not None} | dict(config)
+def _fit_smaller(training: TrainingSet, config: Configuration, all_images: int) -> Model:
+    if "m_lda" in config and isinstance(m_pca := config.get("m_pca"), int) and 2 * m_pca > len(training.images):
+        # Keep as far from a singular within-class scatter as the model is.
+        config = config.replace(m_pca=max(1, m_pca * len(training.images) // all_images))
+    config = lowered_to_fit(config, training)
+    while True:
+        try:
+            return fit_model(training, config)
+        except ImpossibleError as error:  # some limits are known only after a fit
+            config = _lowered(config, error, 0.9)
+
+
+def _lowered(config: Configuration, error: ImpossibleError, factor: float = 1.0) -> Configuration:
+    if not isinstance(size := config.get(error.axis), int) or size <= 1:
+        raise error
+    return config.replace(**{error.axis: min(size - 1, round(factor * size))})
 
 
 def _evidence(kind: str, model: Model, X: Array, found: Identification) -> Floats:
@@ -136,10 +155,17 @@ def _equal_people(person: Integers) -> Floats:
     return weights / weights.sum()  # type: ignore[no-any-return]
 
 
-def _distribution(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Ascending knots, and at each the chance that a new value is lower. Tied values get the lowest."""
-    order = np.argsort(values)
-    levels = np.cumsum(weights[order]) / (1 + weights @ weights)  # i / (n + 1) for equal weights
-    kept = np.unique(np.linspace(0, len(order) - 1, _MOST_KNOTS).round().astype(int))
-    knots, first = np.unique(np.r_[-1, values[order][kept], 1], return_index=True)
-    return knots, np.r_[0, levels[kept], 1][first]
+def _distribution(values: Floats, person: Integers) -> tuple[Floats, Floats]:
+    """Ascending knots, and at each the chance that a new stranger's value is lower. Tied values get the lowest."""
+    weights, order = _equal_people(person), np.argsort(values)
+    # n values give the levels i / (n + 1). One person's images are alike, so they count as fewer.
+    means = np.bincount(person, values)[person] / np.bincount(person)[person]
+    alike = means.var() / (values.var() + 1e-300)
+    unseen = 1 / (1 + 1 / (alike / len(np.unique(person)) + (1 - alike) * (weights @ weights)))
+    values, levels = values[order], np.cumsum(weights[order]) * (1 - unseen)
+    # Past the highest value, the chance falls off with the gap to 1 as it does among the highest fifth.
+    gaps, steps = np.log(1 + 1e-9 - values[len(values) * 4 // 5 :]), np.arange(1, 25) / 4
+    beyond = 1 + 2e-9 - np.exp(gaps[-1] - steps * (gaps[0] - gaps.mean()))
+    kept = np.unique(np.linspace(0, len(values) - 1, _MOST_KNOTS).round().astype(int))
+    knots, first = np.unique(np.r_[-1, values[kept], beyond], return_index=True)
+    return knots, np.r_[0, levels[kept], 1 - unseen * np.exp(-steps)][first]

@@ -40,7 +40,6 @@ class Identification(NamedTuple):
 
     labels: Integers  # (n,)
     confidence: Floats  # (n,) of that label, from 0 to 1
-    ranking: Integers  # (n, people): all labels, from the likeliest down
     closest: Integers  # (n,) the training image of that label that lies nearest
 
 
@@ -68,9 +67,7 @@ class Model:
         person = committee.prediction(self._rule)
         place = self.reference.closest_image(self.members[0].points(inputs), person, self._metric)
         confidence = committee.closeness[person, np.arange(len(person))]
-        return Identification(
-            self.labels[person], confidence, self.labels[committee.ranking(self._rule)], self.images[place]
-        )
+        return Identification(self.labels[person], confidence, self.images[place])
 
     def scores(self, X: Array) -> Floats:
         """(n, people) in the order of `labels`: the verification scores, as a sweep has them."""
@@ -151,6 +148,13 @@ class Model:
 def training_limits(training: TrainingSet, rank: int) -> Limits:
     images, dimensions = training.table.rows.shape
     return Limits(images, len(training.labels), int(training.class_index.counts[-1]), dimensions, rank)
+
+
+def check_limits(training: TrainingSet, config: Configuration) -> None:
+    """Raise ImpossibleError if the configuration was resolved for other images, and these are too few."""
+    method, rank = method_of(config), min(len(training.images) - 1, training.table.shape[1])
+    defaults = {axis.name: axis.default for axis in method.axes if axis.default is not None}
+    method.resolve(defaults | dict(config), training_limits(training, rank))
 
 
 def fit_model(training: TrainingSet, config: Configuration, shared: Decomposition | None = None) -> Model:

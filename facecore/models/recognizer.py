@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -15,7 +16,8 @@ from facecore.configuration import CodeDigests, Configuration
 from facecore.data import Dataset, ProbeFormat
 from facecore.errors import InputError
 from facecore.features import FeatureKey
-from facecore.models.model import Model, fit_model
+from facecore.models.calibration import Calibration, calibrate
+from facecore.models.model import Model, check_limits, fit_model
 from facecore.pipeline import code_of, with_new_axes
 from facecore.subspace.training import TrainingSet
 from facecore.user_code import UNRECORDED, UserCode, register
@@ -28,8 +30,9 @@ class Identities(NamedTuple):
     """What `Recognizer.identify` gives, with an entry for each image."""
 
     person: Array  # text; "unknown" where the confidence is below the threshold
-    confidence: Floats
+    confidence: Floats  # the share of strangers who would match less well, if the model is calibrated
     nearest: Array  # the name of the likeliest person's nearest training image
+    closest: Array  # the likeliest person, also where `person` is "unknown"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,12 @@ class Recognizer:
     people: Array
     sources: Array
     probes: ProbeFormat
+    calibration: Calibration
+
+    @property
+    def threshold(self) -> float:
+        """The confidence below which `identify` says "unknown" by default; 0 if the model could not be calibrated."""
+        return self.calibration.threshold
 
     @property
     def image_shape(self) -> tuple[int, int] | None:
@@ -48,32 +57,40 @@ class Recognizer:
 
     @classmethod
     def fit(cls, faces: Dataset, config: Configuration, features: Array | None = None) -> "Recognizer":
-        """Fit on every image. Pass `features` if they are already computed."""
+        """Fit on every image, and calibrate. Pass `features` if they are already computed."""
         if features is None:
             features = FeatureKey.of(config).extract(faces.values, faces.image_shape)
         training = TrainingSet(features, faces.codes, np.arange(len(features)), config.scale, seed=0)
-        return cls(fit_model(training, config), faces.people, faces.sources, ProbeFormat.of(faces))
+        check_limits(training, config)
+        model = fit_model(training, config)
+        del training  # the refits need its memory
+        return cls(model, faces.people, faces.sources, ProbeFormat.of(faces), calibrate(features, faces.codes, config))
 
-    def identify(self, images: Any, threshold: float = 0.0) -> Identities:
+    def identify(self, images: Any, threshold: float | None = None) -> Identities:
         """Name the people in images (n, h, w), rows (n, d) or a data frame, as the source or the `Dataset` held them.
 
-        They are brought to the training images' pixel order, size and intensity range, or refused.
+        They are brought to the training images' pixel order, size and intensity range, or refused. Below the confidence
+        `threshold` (by default the model's own) the person is "unknown"; 0 names everyone.
         """
         return self.identify_rows(self.probes.rows(images), threshold)
 
-    def identify_rows(self, rows: Floats, threshold: float = 0.0) -> Identities:
+    def identify_rows(self, rows: Floats, threshold: float | None = None) -> Identities:
         """Name the people in rows that come from `probes.rows` or `probes.read`."""
         rows = FeatureKey.of(self.model.config).extract(rows, self.image_shape)
         prediction = self.model.identify(rows)
-        person = np.where(prediction.confidence < threshold, UNKNOWN, self.people[prediction.labels].astype(str))
-        return Identities(person, prediction.confidence, self.sources[prediction.closest])
+        confidence, closest = (
+            self.calibration.confidence(self.model, rows, prediction),
+            self.people[prediction.labels].astype(str),
+        )
+        person = np.where(confidence < (self.threshold if threshold is None else threshold), UNKNOWN, closest)
+        return Identities(person, confidence, self.sources[prediction.closest], closest)
 
     def save(self, file: BinaryIO | Path) -> None:
         """Write an .npz file that needs no other: it holds a copy of any code of the user's."""
         config = self.model.config
         code = [piece.to_json() for piece in code_of(config) if piece.digest != UNRECORDED]
         header = {"format": FORMAT_VERSION, "params": dict(config), "digests": config.code, "code": code}
-        header |= self.probes.to_json()
+        header |= self.probes.to_json() | {"calibration": vars(self.calibration)}
         named = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
         np.savez(file, allow_pickle=False, people=self.people, sources=self.sources, **named, **self.model.arrays())
 
@@ -95,4 +112,12 @@ class Recognizer:
             register(UserCode.from_json(code))
         config = with_new_axes(Configuration.of(header["params"], CodeDigests(*header["digests"])))
         model = Model.from_arrays(config, arrays)
-        return cls(model, arrays["people"], arrays["sources"], ProbeFormat.from_json(header))
+        calibration = Calibration(**header["calibration"])
+        return cls(model, arrays["people"], arrays["sources"], ProbeFormat.from_json(header), calibration)
+
+
+def is_model_file(path: Path) -> bool:
+    """Whether `Recognizer.save` wrote it."""
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return {"header.npy", "reference.npy"} <= set(archive.namelist())
+    return False

@@ -1,6 +1,8 @@
 """`inspect` and `predict`."""
 
+import shlex
 import unicodedata
+import zipfile
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
@@ -10,6 +12,7 @@ import numpy as np
 from facecore.data.messages import some
 from facecore.errors import InputError
 from facecore.evaluation.protocol import SplitProtocol
+from facecore.models.recognizer import Recognizer, is_model_file
 from sweeps.cli.output import print_table
 from sweeps.cli.reading import open_result
 from sweeps.cli.running import source_and_overrides
@@ -59,11 +62,22 @@ def inspect(arguments: Namespace) -> int:
 
 def predict(arguments: Namespace) -> int:
     workspace, words = Workspace(arguments.dir), arguments.words
-    is_named = unicodedata.normalize("NFC", words[0]) in workspace.names() or not Path(words[0]).expanduser().exists()
-    folder = workspace.find(words[0] if is_named else None)
-    if not (paths := [Path(word).expanduser() for word in words[is_named:]]):
-        raise InputError(f"No image was given. Write: {folder.command('predict')} IMAGE...")
-    model = open_result(folder.name, arguments.dir).model
+    is_named = unicodedata.normalize("NFC", words[0]) in workspace.names()
+    first = Path(words[0]).expanduser()
+    if not is_named and (is_model_file(first) or (first.suffix == ".npz" and not zipfile.is_zipfile(first))):
+        model, command, images = Recognizer.open(first), f"facesweep predict {shlex.quote(words[0])}", words[1:]
+    else:
+        is_named = is_named or not first.exists()
+        folder = workspace.find(words[0] if is_named else None)
+        model, command, images = (
+            open_result(folder.name, arguments.dir).model,
+            folder.command("predict"),
+            words[is_named:],
+        )
+    if not (paths := [Path(word).expanduser() for word in images]):
+        raise InputError(f"No image was given. Write: {command} IMAGE...")
+    if arguments.threshold is None and model.calibration.problem:
+        Console().warn(f"This model has no threshold, so strangers get a known name: {model.calibration.problem}.")
     rows, names = model.probes.read(paths)
     found = model.identify_rows(rows, arguments.threshold)
     print_table(

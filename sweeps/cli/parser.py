@@ -69,9 +69,23 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     inspect = command("inspect", "data", "what was read from a data set, and how")
     inspect.add_argument("words", nargs="*", metavar="PATH data.key=value", help="(default: the bundled faces)")
     predict = command("predict", "data", "name the people in new images")
-    predict.add_argument("words", nargs="+", metavar="NAME IMAGE", help="the sweep, then image files or folders")
-    predict.add_argument("--threshold", type=_share, default=0.0, help='say "unknown" below this confidence (0 to 1)')
+    predict.add_argument(
+        "words", nargs="+", metavar="NAME|MODEL IMAGE", help="a sweep or a model file, then image files or folders"
+    )
+    predict.add_argument(
+        "--threshold",
+        type=_share,
+        help='say "unknown" below this confidence (default: 0.95 if calibrated); 0 names everyone',
+    )
     predict.add_argument("--format", choices=["table", "csv", "json"], default="table")
+    fit = command("fit", "models", "refit a configuration, on the sweep's data or on new data, as a model file")
+    fit.add_argument("words", nargs="*", metavar="NAME key=value", help="the sweep; new values of axes or of data.*")
+    fit.add_argument("--data", metavar="PATH", help="everyone that the model should know (default: the sweep's data)")
+    fit.add_argument("--out", required=True, metavar="MODEL", help="the file to write, such as model.npz")
+    scores = command("scores", "models", "every genuine and impostor score of a configuration", of_a_sweep=True)
+    scores.add_argument("--out", metavar="CSV", help="the file to write (default: standard output)")
+    for subparser in (fit, scores):
+        subparser.add_argument("--use", default="best", metavar="best|simplest|RANK", help="(default: best)")
     for subparser in (run, study):
         subparser.add_argument("--data", metavar="PATH", help="a file or folder of faces (default: the bundled ones)")
         subparser.add_argument("--name", help="what to store it under")
@@ -80,7 +94,7 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
             "--address", metavar="ADDR", help="a Ray cluster (default: RAY_ADDRESS, or this machine)"
         )
         subparser.add_argument("--no-tracking", action="store_true", help="log nothing to MLflow")
-    for subparser in (run, study, inspect):
+    for subparser in (run, study, inspect, fit):
         subparser.add_argument("--size", metavar="HxW", help="resize the images, such as 56x46")
     for subparser in (run, study, export, ui):
         subparser.add_argument(

@@ -54,4 +54,10 @@ def path_seconds(path: FitPath | EnsemblePath, limits: Limits, tests: int) -> fl
     else:
         matching = pairs * (width + len(set(path.sizes.tolist())) * (8 + 3 * min(int(path.ks.max()), 60)))
         matching //= _COMPILED_GAIN if path.shortcuts.compiled else 1
-    return (method.operations(path.fit, limits) + ("k" in method_axes) * matching + _CALL) / _OPERATIONS_A_SECOND
+    scoring = 0
+    if path.scoring:
+        sizes = 1 if isinstance(path, EnsemblePath) else len(set(path.sizes.tolist()))
+        scoring = pairs * width + sizes * (30 * pairs + 300 * tests * limits.people)
+    return (
+        method.operations(path.fit, limits) + ("k" in method_axes) * matching + scoring + _CALL
+    ) / _OPERATIONS_A_SECOND

@@ -11,7 +11,7 @@ from facecore.evaluation.confusion import SparseConfusion, add_cells
 from facecore.evaluation.evaluator import EnsembleAccumulator
 from facecore.evaluation.paths import EnsemblePath, FitPath
 from facecore.evaluation.protocol import SplitProtocol
-from facecore.matching.class_index import index_classes
+from facecore.evaluation.verification import Roles, keep_scores
 from sweeps.execution.worker import FoldKey, Outcome, Task, to_batch
 from tracking.store.batch import Batch, TrialError
 from tracking.store.features import Features
@@ -83,7 +83,7 @@ class Job:
         if len(self._folds) < self._protocol.n_folds:
             return None
         self.is_withdrawn = True
-        return _across_folds([self._folds.pop(fold) for fold in sorted(self._folds)], self.seed, self._people)
+        return _across_folds([self._folds.pop(fold) for fold in sorted(self._folds)], self.seed, self._protocol)
 
     def one_by_one(self) -> list["Job"]:
         """A job for each path."""
@@ -111,10 +111,10 @@ class Job:
         """Scores are added in the members' order, whatever order they arrive in."""
         fold, person = task.fold_key.fold, self._protocol.person
         if fold not in self._accumulators:
-            train, test = self._protocol.split(self.seed, fold)
+            roles = Roles.of(person, self._protocol.split(self.seed, fold))
             ensembles = [path for path in self.paths if isinstance(path, EnsemblePath)]
             self._accumulators[fold] = (
-                EnsembleAccumulator(ensembles, index_classes(person[train])[2], person[test]),
+                EnsembleAccumulator(ensembles, roles),
                 list(self._member_ranges),
             )
         accumulator, awaited = self._accumulators[fold]
@@ -128,7 +128,7 @@ class Job:
         return to_batch(accumulator.results(), self.seed, self._people)
 
 
-def _across_folds(folds: list[Batch], seed: int, people: int) -> Batch:
+def _across_folds(folds: list[Batch], seed: int, protocol: SplitProtocol) -> Batch:
     """A configuration has a trial only if every fold answered it."""
     if len(folds) == 1:
         return folds[0]
@@ -140,16 +140,24 @@ def _across_folds(folds: list[Batch], seed: int, people: int) -> Batch:
     rows = [order[np.searchsorted(batch.config[order], ids)] for batch, order in zip(folds, orders, strict=True)]
     predictions = np.hstack([batch.predictions[places] for batch, places in zip(folds, rows, strict=True)])
     seconds = np.sum([batch.seconds[places] for batch, places in zip(folds, rows, strict=True)], axis=0)
-    cells = []
-    if folds[0].cell_totals.any():
+    cells, verification, people = [], {}, int(protocol.person.max()) + 1
+    if folds[0].verification:  # one threshold serves all the folds
+        parts = [batch.verification["scores"] for batch in folds]
+        pooled = (
+            np.vstack([part[row] for part, row in zip(parts, places, strict=True)])
+            for places in zip(*rows, strict=True)
+        )
+        roles = Roles(np.arange(people), protocol.truth(seed, protocol.tested(seed)), people)
+        verification = keep_scores("summary", pooled, np.arange(len(ids)), predictions, roles)
+    if any(batch.cell_totals.any() for batch in folds):
         by_fold = [batch.member_confusions() for batch in folds]
-        none = SparseConfusion(np.empty(0, np.intp), np.empty(0, np.intp))  # single models may share the job
+        none = SparseConfusion(np.empty(0, np.intp), np.empty(0, np.intp))  # of a single model, or of strangers alone
         cells = [
-            add_cells([found[row] for found, row in zip(by_fold, places, strict=True)])
-            if places[0] in by_fold[0]
-            else none
+            add_cells([found.get(row, none) for found, row in zip(by_fold, places, strict=True)])
             for places in zip(*rows, strict=True)
         ]
     return replace(
-        Batch.of(ids, seed, predictions, seconds, people, cells), problems=problems, versions=folds[0].versions
+        Batch.of(ids, seed, predictions, seconds, people, cells, verification),
+        problems=problems,
+        versions=folds[0].versions,
     )

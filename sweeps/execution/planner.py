@@ -10,6 +10,7 @@ import numpy as np
 
 from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration
+from facecore.data.limits import require_memory
 from facecore.evaluation.paths import EnsemblePath, FitPath, find_paths
 from facecore.evaluation.shortcuts import find_shortcuts
 from facecore.features import FeatureKey
@@ -24,7 +25,8 @@ _LONGEST_SECONDS, _SHORTEST_SECONDS = 0.5, 0.04
 _TASKS_A_WORKER = 48
 _COSTLY_SECONDS = 0.1
 _COMPILING_SECONDS = 0.6  # what the compiled search must save before it is loaded
-_MAX_SCORE_BYTES = 32e6
+_MAX_SCORE_BYTES, _MAX_POOLED_BYTES = 32e6, 64e6
+_FEWER_SCORES = "Sweep fewer sizes, or split with data.train in place of data.folds."
 
 
 class _Fit(NamedTuple):
@@ -120,17 +122,23 @@ def _groups(
         yield group
 
 
-def _chunks(fits: list[_Fit], size: float, shares_fold: bool) -> list[list[_Fit]]:
-    """Runs of about `size` seconds. Ensembles join single models only to share a costly fold, and only short ones."""
+def _chunks(fits: list[_Fit], size: float, shares_fold: bool, row_bytes: int) -> list[list[_Fit]]:
+    """Runs of about `size` seconds. Ensembles join single models only to share a costly fold, and only short ones.
+
+    Each configuration holds `row_bytes` until its last fold is done.
+    """
     chunks: list[list[_Fit]] = [[]]
-    filled = 0.0
+    filled = held = 0.0
     for fit in fits:
         is_mixed = bool(chunks[-1]) and fit.is_ensemble and not chunks[-1][0].is_ensemble
-        if filled >= size or (is_mixed and not (shares_fold and fit.seconds < size)):
+        if filled >= size or held >= _MAX_POOLED_BYTES or (is_mixed and not (shares_fold and fit.seconds < size)):
             chunks.append([])
-            filled = 0.0
+            filled = held = 0.0
         chunks[-1].append(fit)
         filled += fit.seconds
+        if row_bytes:
+            held += row_bytes * sum(len(path.ids) for path in fit.paths)
+            require_memory(int(4 * held), "The scores of one fit, over all its folds,", _FEWER_SCORES)
     return chunks
 
 
@@ -138,7 +146,8 @@ def _jobs(group: _Group, target: float, sweep_data: SweepData, workers: int, fil
     protocol = sweep_data.protocol
     # A costly decomposition may not stay cached, so making it should be a small part of each task.
     shares_fold = group.setup_seconds > _COSTLY_SECONDS and (fills_workers or group.bagged)
-    chunks = _chunks(group.fits, max(target, 4 * group.setup_seconds * shares_fold), shares_fold)
+    row_bytes = 4 * sweep_data.test_images * len(sweep_data.faces.people) * (sweep_data.scoring == "raw")
+    chunks = _chunks(group.fits, max(target, 4 * group.setup_seconds * shares_fold), shares_fold, row_bytes)
     for chunk in chunks:
         paths = [path for fit in chunk for path in fit.paths]
         members = max(fit.members for fit in chunk)

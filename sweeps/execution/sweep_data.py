@@ -40,8 +40,7 @@ class SweepData:
         self.faces, self.protocol, self._cache = faces, protocol, cache
         # The folds of a trial share one threshold, so their scores are pooled before they are summarised.
         self.scoring: Scoring = None if not needs_scores else "summary" if protocol.n_folds == 1 else "raw"
-        self._images, self._fewest = protocol.fewest_to_train()
-        self.test_images = len(protocol.tested(0))  # of a trial, over all its folds
+        self.test_images = len(protocol.tested(0))  # of a trial, over all its folds; other seeds may draw more
         self.pixels = Features(faces.values, 0.0)
         self.feature_budget = budget = int(_SHARE_OF_MEMORY * memory_limit())  # bytes of features to keep in memory
         self._features: LRUCache[FeatureKey, Features] = LRUCache(budget, lambda found: min(found.rows.nbytes, budget))
@@ -52,12 +51,12 @@ class SweepData:
     def limits(self, key: FeatureKey = PIXELS) -> Limits:
         """The rank here is an upper bound. A worker refuses what exceeds the true one."""
         if key not in self._limits:
-            values = self.faces.values
+            values, (images, people, fewest, gallery) = self.faces.values, self.protocol.smallest
             varying = dimensions = self._sample(key).dimensions
-            if key == PIXELS and dimensions < 2 * self._images:
+            if key == PIXELS and dimensions < 2 * images:
                 varying = int((values.min(axis=0) != values.max(axis=0)).sum())
-            rank = min(self._images - 1, varying)
-            self._limits[key] = Limits(self._images, len(self.faces.people), self._fewest, dimensions, rank)
+            rank = min(images - 1, varying)
+            self._limits[key] = Limits(images, people, fewest, dimensions, rank, gallery)
         return self._limits[key]
 
     def model_size(self, config: Configuration) -> int:
@@ -112,7 +111,9 @@ class SweepData:
         if sample.done():
             return sample.result()
         interrupt(thread)
-        return _Sample(max(self._samples[PIXELS].dimensions, self._images), 0.0)  # so many that they limit no axis
+        return _Sample(
+            max(self._samples[PIXELS].dimensions, self.protocol.smallest.images), 0.0
+        )  # so many that they limit no axis
 
     def _try_one_image(self, key: FeatureKey) -> _Sample:
         """A function that fails here fails on the workers too, where that is recorded."""

@@ -128,7 +128,8 @@ class Worker:
             if self._cache.currsize + 8 * features.size > 2 * self._cache.maxsize:
                 self._cache.clear()  # make room first: two large folds may not fit at once
             split = self._protocol.split(fold_key.seed, fold_key.fold)
-            fold = Fold(features, self._protocol.person, split, fold_key.scale, fold_key.seed, self._cache, fold_key)
+            labels, background = self._protocol.person, self._protocol.background_images(fold_key.seed)
+            fold = Fold(features, labels, split, fold_key.scale, fold_key.seed, self._cache, fold_key, background)
             if fold_key.uses_pca:
                 fold.keep_only_pca()
             self._cache[fold_key] = fold
@@ -140,7 +141,15 @@ def to_batch(results: Iterable[Predictions | Failure], seed: int, people: int) -
     for result in results:
         if isinstance(result, Predictions):
             batches.append(
-                Batch.of(result.ids, seed, result.predictions, result.seconds, people, result.member_confusion)
+                Batch.of(
+                    result.ids,
+                    seed,
+                    result.predictions,
+                    result.seconds,
+                    people,
+                    result.member_confusion,
+                    result.verification,
+                )
             )
             continue
         cause = Cause.of(result.error)

@@ -25,7 +25,7 @@ def remember_ranking(folder: SweepFolder, manifest: Manifest, plan: Plan) -> Non
             return
         if len((results := Results.open(folder)).ranking):
             configs, summary = {results.trials.configs[row] for row in results.ranking.tolist()}, results.summary
-            EarlierRanking(configs, summary.objective, summary.corrected, summary.interval).save(folder)
+            EarlierRanking(configs, results.objective.key, summary.corrected, summary.interval).save(folder)
 
 
 def describe_stored(trials: Trials, code: Sequence[UserCode]) -> Iterator[str]:
@@ -35,6 +35,8 @@ def describe_stored(trials: Trials, code: Sequence[UserCode]) -> Iterator[str]:
         yield f"{counted(stored, 'trial')} already stored"
     if trials.outdated and not stored:
         yield "facesweep's mathematics has changed since this sweep was run, so its trials are computed again"
+    if trials.unscored and not is_stored.all():
+        yield f"{trials.objective.name} needs scores, which earlier trials did not keep, so those are computed again"
     begun = [trials.configs[row] for row in np.flatnonzero(is_stored.any(axis=1)).tolist()] if code else []
     known = code_digests([*trials.unplanned, *begun]) if code else set()
     earlier = {piece: {digest for name, digest in known if name == piece.name} for piece in code}

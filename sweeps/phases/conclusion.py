@@ -1,22 +1,17 @@
 """What a sweep leaves besides its trials: the summary, the winner's model and the report."""
 
 from functools import cache
-from typing import Any
-
-import numpy as np
 
 from facecore.arrays import Array
 from facecore.errors import InputError
 from facecore.features import FeatureKey
-from facecore.models.model import fit_model
-from facecore.subspace.training import TrainingSet
 from facecore.user_code import USER_ERRORS
 from sweeps.console import Console
 from sweeps.execution.sweep_data import SweepData
 from tracking.analysis.importance import importances
 from tracking.analysis.results import Results
-from tracking.analysis.statistics import wilson_interval
-from tracking.analysis.winner import save_winner
+from tracking.analysis.scores import score_on_holdout
+from tracking.analysis.winner import save_winner, winner_model
 from tracking.store.files import json_bytes
 
 
@@ -40,24 +35,19 @@ def conclude(results: Results, sweep_data: SweepData, with_report: bool, console
         summary.importances = importances(results)
     if not is_concluded and sweep_data.protocol.holdout:
         try:
-            summary.holdout = _score_on_holdout(results, sweep_data, features())
+            summary.holdout = score_on_holdout(results, features())
         except USER_ERRORS as error:
             console.warn(f"The winner failed on the holdout ({type(error).__name__}: {error}). Mend it, and run again.")
-    if not results.model_file.is_current():
-        try:
-            save_winner(results, features())
-        except InputError as error:
-            console.warn(str(error))
+    try:
+        if not results.model_file.is_current():
+            summary.threshold = save_winner(results, features()).calibration.facts()
+        elif not is_concluded:
+            summary.threshold = winner_model(results).calibration.facts()
+    except InputError as error:
+        console.warn(str(error))
     if with_report and not all(results.report_file(with_faces).is_current() for with_faces in (True, False)):
         from tracking.report.sweep import write_report
 
         write_report(results, features())
     if not is_concluded:
         results.summary_file.write(json_bytes(vars(summary)))
-
-
-def _score_on_holdout(results: Results, sweep_data: SweepData, features: Array) -> dict[str, Any]:
-    winner, labels, (train, test) = results.winner, sweep_data.faces.codes, sweep_data.protocol.holdout_split
-    predicted = fit_model(TrainingSet(features, labels, train, winner.scale, seed=0), winner).predict(features[test])
-    accuracy = float(np.mean(predicted == labels[test]))
-    return {"accuracy": accuracy, "interval": wilson_interval(accuracy, len(test)), "images": len(test)}

@@ -101,14 +101,19 @@ class Sweep:
         ignored = dict.fromkeys(axis for space in self.spaces for axis in space.ignored())
         return lines + ([f"Nothing here reads {', '.join(ignored)}"] if ignored else [])
 
+    @property
+    def trial_bytes(self) -> int:
+        """Of one trial's predictions, and of what it keeps of its scores."""
+        people, tests = len(self.sweep_data.faces.people), self.sweep_data.test_images
+        scores = 4 + 2 * (people * tests >= 2**16) + 2 * bool(self.spec.data.strangers)
+        return tests * (1 + (people > 255) + scores * bool(self.sweep_data.scoring))
+
     def disk_bytes(self, tracked: bool) -> tuple[int, int]:
         """Roughly what the store and MLflow will take."""
         size, sweep_data = self.size or 0, self.sweep_data
         people, tests = len(sweep_data.faces.people), sweep_data.test_images
         ensembles = sum(config.is_ensemble for config in self.configs)
-        store = (
-            size * len(self.seeds) * (tests * (1 + (people > 255)) + 24) + 300 * size + sweep_data.faces.values.nbytes
-        )
+        store = size * len(self.seeds) * (self.trial_bytes + 24) + 300 * size + sweep_data.faces.values.nbytes
         store += ensembles * len(self.seeds) * 3 * min(people**2, 4 * tests) + 16 * sweep_data.faces.values.size
         per_trial = self.spec.tracking.per == "trial"
         # A run's folder and file take a block of 4 kB each, however small they are.
@@ -128,7 +133,8 @@ class Sweep:
 
     def manifest(self) -> Manifest:
         faces, protocol, now = self.sweep_data.faces, self.spec.data.protocol(), time.time_ns() // 10**6
-        held_out = self.sweep_data.protocol.held_out
+        held_out, tested = self.sweep_data.protocol.held_out, list(map(self.sweep_data.protocol.tested, self.seeds))
+        strangers = {str(seed): self.sweep_data.protocol.strangers_of(seed).tolist() for seed in self.seeds}
         identity = [self.folder.workspace.identity(), self.folder.name, faces.fingerprint, protocol]
         return Manifest(
             id=hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16],
@@ -139,10 +145,11 @@ class Sweep:
             protocol_text=self.sweep_data.protocol.describe(),
             people=faces.people.tolist(),
             labels=faces.codes.tolist(),
-            test_images=self.sweep_data.test_images,
+            test_images=max(map(len, tested)),
             spec=json.loads(json.dumps(self.spec.model_dump(), default=_plain)),
             seeds=self.seeds,
-            split_digests=[split_digest(self.sweep_data.protocol.tested(seed)) for seed in self.seeds],
+            split_digests=list(map(split_digest, tested)),
+            strangers={seed: people for seed, people in strangers.items() if people},
             held_out=None if held_out is None else held_out.tolist(),
             mathematics=MATHEMATICS_VERSION,
             versions=self.versions,
@@ -201,7 +208,8 @@ def prepare(request: Request, data: Any, name: str | None, workspace: Workspace,
     spec.name = folder.name
     options = spec.data.protocol()
     protocol = SplitProtocol.of(faces, options, _stored_holdout(folder, faces, options))
-    sweep_data = SweepData(faces, protocol, FeatureCache(workspace, faces.fingerprint))
+    objective = spec.search.ranked_by
+    sweep_data = SweepData(faces, protocol, FeatureCache(workspace, faces.fingerprint), objective.needs_scores)
     spaces = request.spaces(sweep_data.limits(), faces.image_shape is not None)
     sweep = Sweep(
         spec,
@@ -213,14 +221,16 @@ def prepare(request: Request, data: Any, name: str | None, workspace: Workspace,
         Counter(),
         request.finder.folders,
     )
+    if objective.needs_strangers and not all(len(protocol.strangers_of(seed)) for seed in sweep.seeds):
+        raise InputError(
+            f"search.objective = {objective.name!r} needs strangers among the test images. Add data.strangers=0.25."
+        )
     if sweep.is_search and len(spaces) > 1:
         raise InputError(f"search.sampler = {spec.search.sampler!r} draws from one [space], and this spec has several.")
     points = (sweep.size or 0) if sweep.is_search else count_points(spaces)
     trials = points * len(sweep.seeds)
     # The driver and the logging process each hold every prediction.
-    require_memory(
-        2 * (trials * (sweep_data.test_images + 16) + 800 * points), f"The results of {trials:,} trials", _FEWER
-    )
+    require_memory(2 * (trials * (sweep.trial_bytes + 16) + 800 * points), f"The results of {trials:,} trials", _FEWER)
     if not sweep.is_search:
         sweep.configs, sweep.left_out = expand_grid(spaces, sweep_data)
     return sweep

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from facecore.configuration import Configuration
-from facecore.evaluation.objectives import Objective
+from facecore.evaluation.objectives import ACCURACY, Objective
 from tracking.analysis.results import Results
 from tracking.store.configurations import decode, encode
 from tracking.store.files import read_json, write_json
@@ -32,6 +32,7 @@ class History:
     sampler_state: dict[str, Any] = field(default_factory=dict)
     taken: int = 0  # how many of the possible ones are in the plan
     seconds: float = 0.0
+    objective: str = ACCURACY.key  # what steered it
     unfinished: list[int] = field(default_factory=list)  # rows of the plan that the search went on without
 
     def planned(self) -> list[Configuration]:

@@ -24,6 +24,7 @@ from tracking.store.trials import DONE, IMPOSSIBLE, MISSING
 from tracking.store.workspace import SweepFolder
 
 DEFAULT_TRIALS = 200
+_CHANGEABLE = {"trials", "seconds", "objective", "far"}
 # How long a round waits for its stragglers. Going on sooner would make more searches depend on the clock.
 _STRAGGLER_SECONDS = 60.0
 # Past search.seconds: for the round in hand, as a share of it; and for a first configuration to meet every seed.
@@ -37,24 +38,26 @@ def budget_of(search: Search) -> int | None:
 def open_history(folder: SweepFolder, search: Search, space: Space) -> History:
     """The search so far. Its budget and seeds may change; what it draws from may not.
 
-    After an edit of the user's code it begins again, as the old results no longer say where to look.
+    After an edit of the user's code, or under another objective, it begins again: the old results no longer say where
+    to look. Stored trials are still used.
     """
     axes = {name: axis.model_dump() if isinstance(axis, Range) else axis for name, axis in space.axes.items()}
-    settings = {f"search.{key}": value for key, value in search.model_dump(exclude={"trials", "seconds"}).items()}
+    settings = {f"search.{key}": value for key, value in search.model_dump(exclude=_CHANGEABLE).items()}
     identity = json.loads(json.dumps({"method": space.methods} | axes | settings))
     code = {piece.name: piece.digest for piece in space.code}
+    fresh = History(identity, code, objective=search.ranked_by.key)
     with suppress(DamagedError):  # the same seed asks the same again
         history = History.open(folder.search)
         if not folder.batch_files():  # it never got going, so there is nothing to keep to
-            return History(identity, code)
+            return fresh
         if changed := [key for key in identity | history.identity if identity.get(key) != history.identity.get(key)]:
             raise InputError(
-                f"The search {folder.name!r} was begun with another {changed[0]}, and only its budget and split "
-                "seeds can change. Give this one another --name."
+                f"The search {folder.name!r} was begun with another {changed[0]}, and only its budget, objective and "
+                "split seeds can change. Give this one another --name."
             )
-        if history.code == code:
+        if (history.code, history.objective) == (code, fresh.objective):
             return history
-    return History(identity, code)
+    return fresh
 
 
 class SearchLoop:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from facecore.axes import SPLIT_SEED
 from facecore.errors import InputError, nearest_name
+from facecore.evaluation.objectives import ACCURACY, DEFAULT_FAR, OBJECTIVES, Objective, find_objective
 from facecore.pipeline import built_in_axes
 
 
@@ -37,6 +38,12 @@ def _per_person(value: Any) -> Any:
     return value
 
 
+def _objective(value: Any) -> Any:
+    if not isinstance(value, str) or value.lower() not in OBJECTIVES:
+        raise ValueError(nearest_name(value, OBJECTIVES).removesuffix("."))
+    return value.lower()
+
+
 def _workers(value: Any) -> Any:
     if value != "all" and (type(value) is not int or value < 0):
         raise ValueError('Give a whole number, 0 or more, or "all"')
@@ -57,6 +64,9 @@ def _as_list(value: Any) -> Any:
 
 
 Sides = Annotated[tuple[int, int] | None, BeforeValidator(_sides)]
+
+
+_ROLES = ("strangers", "background")
 
 
 class _Section(BaseModel):
@@ -86,12 +96,17 @@ class Data(_Section):
     train: Annotated[int | float, BeforeValidator(_train)] = 0.7
     folds: Annotated[int | Literal["loo"] | None, BeforeValidator(_folds)] = None
     holdout: Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)] = 0.0
+    strangers: Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)] = 0.0
+    background: Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)] = 0.0
 
     def protocol(self) -> dict[str, Any]:
-        return self.model_dump(include={"train", "folds", "holdout"})
+        roles = {
+            key for key in _ROLES if getattr(self, key)
+        }  # stored trials are known by this, and older ones had none
+        return self.model_dump(include={"train", "folds", "holdout", *roles})
 
     def reading(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"path", *self.protocol()})
+        return self.model_dump(exclude={"path", *self.protocol(), *_ROLES})
 
 
 class Search(_Section):
@@ -103,6 +118,13 @@ class Search(_Section):
     prune: bool = False
     prune_after: int = Field(default=3, ge=1)
     minimize: Literal["predict_seconds", "model_size"] | None = None
+    objective: Annotated[str, BeforeValidator(_objective)] = ACCURACY.name
+    far: Annotated[float, BeforeValidator(_share), Field(gt=0, lt=1)] = DEFAULT_FAR
+
+    @property
+    def ranked_by(self) -> Objective:
+        """The objective, at its false accept rate."""
+        return find_objective(self.objective, self.far)
 
 
 class Tracking(_Section):
@@ -142,10 +164,9 @@ def validate_spec(document: dict[str, Any]) -> Spec:
         remedy = error["msg"].removeprefix("Value error, ").replace("Input should be", "Give").replace("a valid ", "a ")
         if error["type"] in ("model_type", "dict_type"):
             key, remedy = place[0], f"Write [{place[0]}] on a line of its own, with its keys below"
-        raise InputError(
-            f"{key} = {error['input']!r} is not allowed. {remedy.replace('a integer', 'a whole number')}."
-        ) from None
-    given = spec.search.model_fields_set - {"sampler", "seed", "minimize"}
+        remedy = remedy.replace("a integer", "a whole number") + "." * (not remedy.endswith("?"))
+        raise InputError(f"{key} = {error['input']!r} is not allowed. {remedy}") from None
+    given = spec.search.model_fields_set - {"sampler", "seed", "minimize", "objective", "far"}
     if spec.search.sampler == "grid" and given and "sampler" not in spec.search.model_fields_set:
         raise InputError(f'search.{min(given)} needs a sampler. Set search.sampler to "tpe", "random" or "qmc".')
     if spec.data.folds is not None and "train" in spec.data.model_fields_set:

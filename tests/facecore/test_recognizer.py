@@ -38,7 +38,7 @@ def test_a_saved_model_names_people_as_before(known_and_new, point, tmp_path):
     before, after = recognizer.identify(images), Recognizer.open(tmp_path / "model.npz").identify(images)
     for old, new in zip(before, after, strict=True):
         np.testing.assert_array_equal(old, new)
-    assert (after.person == truth).mean() >= 0.9
+    assert (after.closest == truth).mean() >= 0.9
     np.testing.assert_array_equal(recognizer.identify(known.images).nearest, known.sources)
 
 

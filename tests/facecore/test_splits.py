@@ -45,7 +45,7 @@ def test_protocols_keep_test_and_holdout_images_out_of_training(counts, folds, h
     if folds:
         assert sorted(protocol.tested(seed)) == protocol.holdout_split.train.tolist()
     smallest = min(len(train) for train, _ in splits), min(np.bincount(y[train]).min() for train, _ in splits)
-    assert protocol.fewest_to_train() == smallest
+    assert (protocol.smallest.images, protocol.smallest.fewest) == smallest
 
 
 def noise(people, each):

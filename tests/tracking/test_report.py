@@ -10,6 +10,7 @@ import pytest
 import facecore
 from tests.commands import MOODY, facesweep
 from tests.helpers import blobs
+from tracking.analysis.scores import pair_scores
 from tracking.report.profiles import profile, surface
 from tracking.report.refit import refit
 
@@ -62,8 +63,9 @@ def test_the_match_curve_and_the_nearest_images_agree_with_plain_distances(sweep
     by_person = np.array([distances[:, small.codes[train] == person].min(axis=1) for person in range(12)])
     rank = (by_person < by_person[small.codes[test], np.arange(len(test))]).sum(axis=0)
     assert found.nearest.tolist() == train[distances.argmin(axis=1)].tolist()
-    np.testing.assert_allclose(found.match_curve(12), [(rank < n).mean() for n in range(1, 13)])
-    assert found.match_curve(12)[0] == pytest.approx(results.summary.accuracy)
+    curve = pair_scores(results, 0).match_curve()
+    np.testing.assert_allclose(curve, [(rank < n).mean() for n in range(1, 13)])
+    assert curve[0] == pytest.approx(results.summary.accuracy)
     assert set(rank[found.examples(True, 3)]) == {0}
     assert rank[found.examples(False, 3)].min() > 0
 

@@ -32,11 +32,9 @@ def winners_edges(results: Results, dimensions: int) -> dict[str, Edge | None]:
     `dimensions` counts the winner's features. The user's code must be available.
     """
     winner, row = results.winner, int(results.ranking[0])
-    pipeline, (images, fewest) = (
-        Pipeline(winner.method, winner.features, winner.code),
-        results.protocol.fewest_to_train(),
-    )
-    limits = Limits(images, results.trials.people, fewest, dimensions, min(images - 1, dimensions))
+    pipeline = Pipeline(winner.method, winner.features, winner.code)
+    images, people, fewest, gallery = results.protocol.smallest
+    limits = Limits(images, people, fewest, dimensions, min(images - 1, dimensions), gallery)
     methods = axis_column(results, "method").codes
     rows = results.listed[methods[results.listed] == methods[row]]
     edges: dict[str, Edge | None] = {}

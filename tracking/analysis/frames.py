@@ -8,8 +8,10 @@ import pandas as pd
 
 from facecore.arrays import Integers
 from facecore.errors import InputError
+from facecore.evaluation.verification import STRANGER
 from tracking.analysis.levels import is_number
 from tracking.analysis.results import Results
+from tracking.analysis.scores import pair_scores
 from tracking.analysis.tables import Table, configurations_table, trials_table
 from tracking.store.trials import DONE
 from tracking.text import describe, value_text
@@ -34,18 +36,25 @@ def trials_frame(results: Results) -> pd.DataFrame:
 
 def predictions_frame(results: Results, row: int) -> pd.DataFrame:
     """A line for each test image of each seed that a configuration has met."""
-    trials, people, columns = results.trials, results.faces.people, _seeds_met(results, row)
-    seeds = trials.seeds[columns]
-    images = np.concatenate([trials.tested[seed] for seed in seeds.tolist()])
-    true, predicted = results.faces.codes[images], trials.predictions[row, columns].ravel()
+    seeds, images, truth, predicted = results.trials.tests(row, _seeds_met(results, row))
+    people, true = results.faces.people, results.faces.codes[images]
     table = {
-        "split_seed": np.repeat(seeds, len(images) // len(seeds)),
+        "split_seed": seeds,
         "image": images.astype(np.int64),
         "source": results.faces.sources[images],
         "true": people[true],
         "predicted": people[predicted],
     }
-    return pd.DataFrame(table).convert_dtypes(convert_integer=False).assign(correct=true == predicted)
+    frame = pd.DataFrame(table).convert_dtypes(convert_integer=False).assign(correct=true == predicted)
+    if (is_stranger := truth == STRANGER).any():  # no name could be correct, so they stay out of a mean
+        frame = frame.assign(correct=frame["correct"].astype("boolean").mask(is_stranger), stranger=is_stranger)
+    return frame
+
+
+def scores_frame(results: Results, row: int) -> pd.DataFrame:
+    """A line for each pair of a test image and an enrolled person, on every seed."""
+    found = pair_scores(results, row)
+    return pd.DataFrame(found.lines(results.faces), columns=list(found.COLUMNS))
 
 
 def confusion_frame(results: Results, row: int) -> pd.DataFrame:

@@ -7,9 +7,10 @@ import numpy as np
 
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
+from facecore.evaluation.verification import true_labels
 from tracking.analysis.statistics import Outcomes
 from tracking.store.batch import open_batch
-from tracking.store.trials import DONE, Trials, true_labels
+from tracking.store.trials import DONE, Trials
 
 _ROWS_AT_ONCE = 2048
 
@@ -64,8 +65,6 @@ def unplanned_outcomes(trials: Trials, configs: Sequence[Configuration]) -> Iter
     weights: dict[int, Array] = {}
     for path in sorted({path for config in configs for path in trials.unplanned[config]}):
         stored = open_batch(path)
-        if trials.objective.needs_scores and not stored.batch.verification:
-            continue
         rows = np.array([numbers.get(config, -1) for config in stored.configs])[stored.batch.config]
         for seed, tested in stored.tested.items():
             chosen = np.flatnonzero((stored.batch.seed == seed) & (rows >= 0) & ~met[seed][rows])
@@ -74,12 +73,10 @@ def unplanned_outcomes(trials: Trials, configs: Sequence[Configuration]) -> Iter
             sums[np.ix_(rows[chosen], tested)] += trials.objective.outcomes(predictions, truth, verification)
             met[seed][rows[chosen]] = True
             weights[seed] = np.bincount(tested, trials.objective.weights(truth), len(trials.labels))
-    if not met:
+    if not configs:
         return
     patterns, pattern_of = np.unique(np.array(list(met.values())).T, axis=0, return_inverse=True)
     for number, pattern in enumerate(patterns):
-        if not pattern.any():
-            continue
         alike = np.flatnonzero(pattern_of == number)
         total = np.sum([weights[seed] for seed, was_met in zip(met, pattern, strict=True) if was_met], axis=0)
         for start in range(0, len(alike), _ROWS_AT_ONCE):

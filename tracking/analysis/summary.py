@@ -1,5 +1,6 @@
 """The winner of a sweep, with what can honestly be said of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -104,4 +105,18 @@ class Summary:
             if others:
                 simplest = f"{describe(self.simplest, unlike=self.params)} ({self.simplest_score:.1%})"
                 facts["Simplest of them"] = "The winner itself." if self.simplest == self.params else simplest
+        if self.threshold:
+            facts["Threshold"] = threshold_text(self.threshold)
         return facts
+
+
+def threshold_text(threshold: Mapping[str, Any]) -> str:
+    """What a model's default threshold does, from `Calibration.facts`."""
+    if problem := threshold.get("problem"):
+        return f"None, so strangers get a known name: {problem}."
+    text = f'The model says "unknown" below a confidence of {threshold["value"]:g}. '
+    text += f"About {threshold['strangers_named']:.0%} or fewer of strangers get a name"
+    if (rejected := threshold["known_rejected"]) is None:
+        return text + "."
+    share = f"about {rejected:.0%}" if rejected >= 0.005 else "under 1%"
+    return f"{text}, and {share} of known people's new images are turned away."

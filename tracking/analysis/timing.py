@@ -7,13 +7,13 @@ import time
 from itertools import groupby
 
 import numpy as np
-from facecore.threads import one_blas_thread
 
 from facecore.arrays import Array, Integers
 from facecore.features import FeatureKey
 from facecore.methods import method_of
 from facecore.models.model import Model, fit_model
 from facecore.subspace.training import Decomposition, TrainingSet
+from facecore.threads import one_blas_thread
 from facecore.user_code import USER_ERRORS, off_standard_output
 from tracking.analysis.results import Results
 from tracking.analysis.statistics import pareto_front

@@ -1,4 +1,4 @@
-"""Whom a configuration confuses: its matrix, its worst pairs, its match curve, and example faces."""
+"""Whom a configuration confuses: its matrix, its worst pairs, and example faces."""
 
 import numpy as np
 
@@ -6,14 +6,13 @@ from facecore.arrays import Integers
 from facecore.evaluation.confusion import SparseConfusion
 from facecore.text import counted
 from tracking.analysis.results import Results
-from tracking.report.figures.charts import Curve, Scale, chart
 from tracking.report.figures.confusion import MOST_CELLS, MOST_NAMED, confusion_matrix
 from tracking.report.figures.faces import Group, Shelf, face_grid, grey_limits
 from tracking.report.page import Block, Listing, Picture
 from tracking.report.refit import Refit
 from tracking.store.trials import DONE
 
-_PAIRS, _CLOSE_UP, _RANKS = 12, 24, 20
+_PAIRS, _CLOSE_UP = 12, 24
 
 
 def all_seeds(results: Results) -> list[int]:
@@ -63,9 +62,7 @@ def pair_faces(results: Results, row: int, cells: SparseConfusion) -> list[Block
     pairs = list(zip(*(part[:_PAIRS].tolist() for part in _worst_first(cells, len(people))), strict=True))
     if faces.image_shape is None or not pairs:
         return []
-    columns = np.flatnonzero(trials.state[row] == DONE).tolist()
-    tested = np.concatenate([trials.tested[int(trials.seeds[column])] for column in columns])
-    truth, predicted = np.concatenate([trials.truth(at) for at in columns]), trials.predictions[row, columns].ravel()
+    _, tested, truth, predicted = trials.tests(row, np.flatnonzero(trials.state[row] == DONE).tolist())
     groups = []
     for true, named, count in pairs:
         image = int(np.bincount(tested[(truth == true) & (predicted == named)]).argmax())
@@ -81,17 +78,6 @@ def pair_faces(results: Results, row: int, cells: SparseConfusion) -> list[Block
         "whose pixels are most like it."
     )
     return [Picture("confused-faces", caption, face_grid(shelves, grey_limits(shelves)), shows_faces=True)]
-
-
-def match_curve(results: Results, found: Refit) -> Picture:
-    """How often the true person is among the first n candidates."""
-    shares = found.match_curve(results.trials.people)[: max(_RANKS, results.trials.people // 10)]
-    figure = chart(
-        [Curve("", np.arange(1, len(shares) + 1), shares)],
-        Scale("rank n", "whole"),
-        Scale("true person among the first n (%)", "percent"),
-    )
-    return Picture("cmc", f"The rank-n (CMC) curve of {len(found.test):,} test images, on {found.where}.", figure)
 
 
 def examples(results: Results, found: Refit, name: str, most: int) -> Block:

@@ -13,6 +13,7 @@ from tracking.analysis.results import Results
 from tracking.analysis.tables import Table, configurations_table
 from tracking.report import landscape, mistakes
 from tracking.report.commands import command
+from tracking.report.curves import curves
 from tracking.report.explorer import explorer
 from tracking.report.findings import findings
 from tracking.report.glossary import Glossary
@@ -57,7 +58,10 @@ def sweep_figures(results: Results, effects: dict[str, Effect]) -> list[Section]
 
 def configuration_figures(results: Results, row: int, features: Array | None = None) -> list[Section]:
     """The sections on one ranked configuration, which in the report is the winner."""
-    return [Section("The winner's errors", _mistakes(results, row, features))]
+    return [
+        Section("The winner's errors", _mistakes(results, row, features)),
+        Section("The winner's curves", curves(results, row, features)),
+    ]
 
 
 def _page(results: Results, features: Array | None) -> Page:
@@ -147,11 +151,7 @@ def _mistakes(results: Results, row: int, features: Array | None) -> list[Block]
     try:
         found = refit(results, row, features)
     except USER_ERRORS as error:  # a user's classifier may be gone or broken, and the rest is still worth having
-        return [*blocks, f"There is no rank-n curve and no example, as the winner cannot be fitted again: {error}"]
-    if results.trials.configs[row].code.method is not None and (found.confidence == 1).all():
-        blocks.append("There is no rank-n curve, as this classifier names no second choice.")
-    else:
-        blocks.append(mistakes.match_curve(results, found))
+        return [*blocks, f"There is no example, as the winner cannot be fitted again: {error}"]
     return [*blocks, mistakes.examples(results, found, "faces", _EXAMPLES)]
 
 

@@ -29,7 +29,8 @@ class FoldStore:
         for path in sorted(self._folder.glob("*.npz")):
             with suppress(DamagedError):  # those folds are computed again
                 stored = open_batch(path)
-                if (stored.basis, stored.mathematics) == (manifest.basis, manifest.mathematics):
+                is_alike = bool(stored.batch.verification) == manifest.objective.needs_scores
+                if is_alike and (stored.basis, stored.mathematics) == (manifest.basis, manifest.mathematics):
                     self._stored[int(path.stem.partition("-")[2])].append(stored)
 
     def save(self, seed: int, folds: Sequence[tuple[int, Batch]]) -> None:

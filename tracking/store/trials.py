@@ -10,18 +10,13 @@ from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.evaluation.confusion import SparseConfusion, add_cells, count_cells
 from facecore.evaluation.objectives import ACCURACY, BALANCED_ACCURACY, Objective
-from facecore.evaluation.verification import STRANGER, Verification
+from facecore.evaluation.verification import STRANGER, Verification, true_labels
 from tracking.store.batch import Batch, StoredBatch, TrialError, open_batch
 from tracking.store.files import DamagedError
 from tracking.store.manifest import Manifest, split_digest
 
 MISSING, DONE, FAILED, IMPOSSIBLE = range(4)
 _ALWAYS = ("state", "totals", "seconds", "predictions")
-
-
-def true_labels(labels: Integers, strangers: Sequence[int]) -> Integers:
-    """The labels of test images, with STRANGER for these people."""
-    return np.where(np.isin(labels, strangers), STRANGER, labels.astype(np.int32)) if strangers else labels
 
 
 class Trials:
@@ -95,7 +90,7 @@ class Trials:
         """`ids` translates the batch's configurations to rows; −1 is none."""
         rows, columns = batch.config if ids is None else ids[batch.config], self._columns(batch.seed)
         wanted = (rows >= 0) & (columns >= 0)
-        if self.objective.needs_scores and not batch.verification:
+        if self._lacks_scores(batch):
             self.unscored += int(wanted.sum())
             wanted[:] = False
         for column in np.unique(columns[wanted]).tolist():
@@ -133,6 +128,8 @@ class Trials:
                 self.outdated += len(stored.batch.config)
                 continue
             ids = self._add_stored(stored)
+            if self._lacks_scores(stored.batch):
+                continue
             self.outside += int(((ids[stored.batch.config] < 0) | (self._columns(stored.batch.seed) < 0)).sum())
             for place in np.intersect1d(np.flatnonzero(ids < 0), stored.batch.config).tolist():
                 self.unplanned.setdefault(stored.configs[place], []).append(path)
@@ -151,6 +148,13 @@ class Trials:
         """(rows, the seed's test images). A trial's score is the sum of its outcomes over the sum of the `weights`."""
         objective = objective or self.objective
         return objective.outcomes(*self._answers(rows, column, objective))
+
+    def tests(self, row: int, columns: Sequence[int]) -> tuple[Integers, Integers, Integers, Integers]:
+        """A row's tests on these seeds, end to end: the seed, the image, the `truth` and the prediction of each."""
+        seeds, truths = self.seeds[list(columns)], list(map(self.truth, columns))
+        images = np.concatenate([self.tested[seed] for seed in seeds.tolist()])
+        named = [self.predictions[row, column, : len(truth)] for column, truth in zip(columns, truths, strict=True)]
+        return np.repeat(seeds, list(map(len, truths))), images, np.concatenate(truths), np.concatenate(named)
 
     def weights(self, column: int) -> Floats:
         """How much each of a seed's test images counts."""
@@ -188,6 +192,9 @@ class Trials:
 
     def member_accuracy(self, row: int, columns: Sequence[int]) -> float:
         return self.member_confusion(row, columns).accuracy(self.people)
+
+    def _lacks_scores(self, batch: Batch) -> bool:
+        return self.objective.needs_scores and not batch.verification
 
     def _keep(self, verification: Verification, rows: Integers, column: int) -> None:
         for name, values in verification.items():

@@ -145,7 +145,7 @@ def test_probes_in_another_range_are_converted_or_refused(tmp_path, trained):
             assert "range from" in str(error)
             refused.add(name)
         else:
-            assert name == "less the mean face" or (found.person == PERSON.astype(str)).mean() > 0.9, name
+            assert name == "less the mean face" or (found.closest == PERSON.astype(str)).mean() > 0.9, name
     assert not refused & {"8 bits", "0 to 1", "12 bits", "16 bits", "signed"}
 
 
