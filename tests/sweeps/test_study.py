@@ -36,13 +36,28 @@ def studied(small, tmp_path_factory):
 def test_every_figure_and_table_is_on_the_page_and_in_a_file(studied):
     page = (studied / "study.html").read_text()
     files = {path.relative_to(studied).as_posix() for path in studied.glob("*/*")}
-    assert set(re.findall(r'<a href="([^#"]+)"', page)) == files
+    links = set(re.findall(r'<a href="([^#"]+)"', page))
+    assert {link for link in links if not link.endswith("report.html")} == files
+    assert {(studied / link).resolve() for link in links - files} == set(
+        studied.parents[1].glob("sweeps/*/report.html")
+    )
     for form, signature in (("png", b"\x89PNG"), ("pdf", b"%PDF")):
         assert {
             path.stem for path in studied.glob(f"figures/*.{form}") if path.read_bytes()[:4] == signature
         } == FIGURES
-    assert "<b>" not in page
+    assert "=<b>" not in page
     assert pd.read_csv(studied / "tables/eigenfaces-confused-pairs.csv")["true person"].str.startswith("'=<b>").all()
+
+
+def test_every_section_states_a_finding_that_its_sweep_bears_out(studied):
+    sections = (studied / "study.html").read_text().split("<h2")[1:]
+    stated = {re.search(">(.*?)<", part)[1]: re.search(r"<p><b>(.*?\d.*?)</b>", part)[1] for part in sections}
+    assert len(stated) == 13
+    lda, eigenfaces = (sweeps.load(f"all-{name}", studied.parents[1]).configurations for name in ("lda", "eigenfaces"))
+    assert f"The best mean is {lda.accuracy[0]:.1%}, with shrinkage = {lda.shrinkage[0]:g}" in stated["LDA"]
+    assert f"gives {lda.groupby('shrinkage').accuracy.max().min():.1%}" in stated["LDA"]
+    enough = eigenfaces[eigenfaces.accuracy >= eigenfaces.accuracy[0] - 0.01].m_pca.min()
+    assert f"m_pca = {enough} already" in stated["Recognition by eigenfaces"]
 
 
 def test_the_tables_agree_with_the_sweeps_and_with_the_estimators(studied, small):

@@ -20,7 +20,7 @@ def configurations_table(results: Results, rows: Integers) -> Table:
     scored = done.any(axis=1)
     table, means = _axes(results, rows), trials.measures(rows)
     table[results.objective.name] = _where(scored, means.pop(results.objective.name))
-    table[f"{results.objective.name}_std"] = _where(scored, std_over_seeds(trials.score(rows)))
+    table[f"{results.objective.name}_std"] = _where(done.sum(axis=1) > 1, std_over_seeds(trials.score(rows)))
     table |= {name: _where(scored, values) for name, values in means.items()}
     for name in ("fit_seconds", "predict_seconds"):
         table[name] = _where(scored, results.cost(name, rows).round(7))

@@ -1,11 +1,13 @@
 """What each axis means, for a reader who has not seen the manual."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from facecore.configuration import FEATURES_PREFIX, public_names
 from facecore.methods.base import DIMS
 from facecore.pipeline import built_in_axes, declared_axes
 from tracking.analysis.results import Results
+from tracking.text import describe
 
 
 def meanings(results: Results) -> dict[str, str]:
@@ -21,6 +23,12 @@ def meanings(results: Results) -> dict[str, str]:
             meaning = declared.get(axis) or (is_ours and general.get(axis)) or f"a parameter of {owner}"
             found.setdefault(name, meaning)
     return found
+
+
+def named_axes(params: Mapping[str, Any]) -> list[str]:
+    """The axes that a configuration's description shows."""
+    description = describe(params)
+    return [axis for axis in params if f" {axis}=" in description]
 
 
 class Glossary:

@@ -16,7 +16,7 @@ from tracking.report.commands import command
 from tracking.report.curves import curves
 from tracking.report.explorer import explorer
 from tracking.report.findings import findings
-from tracking.report.glossary import Glossary
+from tracking.report.glossary import Glossary, named_axes
 from tracking.report.page import Block, Listing, Page, Section, code
 from tracking.report.refit import refit
 from tracking.store.trials import FAILED
@@ -38,10 +38,9 @@ def lead(
     """The findings and the facts that follow the headline."""
     glossary, summary = Glossary(results), results.summary
     found, facts = findings(results, effects, glossary, features), {}
-    named = [word.partition("=")[0] for word in describe(summary.params).split()]
     for name, text in summary.facts(len(results.trials.seeds)).items():
         facts[name] = text
-        if name == "Winner" and (explained := glossary.explain([*named, *results.varying_axes])):
+        if name == "Winner" and (explained := glossary.explain([*named_axes(summary.params), *results.varying_axes])):
             facts["Axes"] = explained
     if failed := int((results.trials.state == FAILED).sum()):
         facts["Failed"] = f"{counted(failed, 'trial')}; the report ends with the causes."

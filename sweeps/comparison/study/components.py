@@ -10,18 +10,21 @@ from facecore.models.decomposition import PCA
 from facecore.threads import one_blas_thread
 from sweeps.comparison.study.plan import Study
 from tracking.report.figures.charts import Curve, Scale, chart
-from tracking.report.figures.faces import Group, Shelf, face_grid
+from tracking.report.figures.faces import Group, Shelf, face_grid, spread_over
 from tracking.report.page import Block, Listing, Picture
 
 NO_PICTURES = "The data are plain vectors, so there are no pictures of {}."
-PICTURED = 9  # square faces that fit a row
+PICTURED = 8  # faces that fill two rows
 _EIGENVALUES = 10
+_MEASURED = 1000  # images, at most
 _LARGEST_MATRIX = 4096  # an eigenproblem of this size takes about a quarter of a minute
 # The shares of all components that faces are rebuilt from.
 _LARGEST, _SMALLEST = (0.01, 0.03, 0.07, 0.14, 0.28, 0.55, 0.83, 1), (0.14, 0.28, 0.55, 0.72, 0.86, 0.93, 0.99, 1)
 
 
 class Route(NamedTuple):
+    """A PCA from one of the two matrices, and its time."""
+
     pca: PCA
     seconds: float
 
@@ -39,6 +42,7 @@ def fit_routes(study: Study) -> dict[str, Route]:
 
 
 def spectrum(study: Study, routes: dict[str, Route]) -> list[Block]:
+    """The eigenvalues, and the variance that they explain."""
     pca, *_ = (route.pca for route in routes.values())
     images, dimensions = len(study.protocol.split(study.seeds[0]).train), study.faces.values.shape[1]
     curves: list[Curve] = []
@@ -52,6 +56,9 @@ def spectrum(study: Study, routes: dict[str, Route]) -> list[Block]:
     needed = [int(np.searchsorted(carried, share)) + 1 for share in (0.9, 0.95, 0.99)]
     noise = " The rest are rounding noise." if max(len(curve.x) for curve in curves) > pca.rank_ else ""
     return [
+        "It takes {:,} of the {:,} components to explain 90% of the variance, {:,} for 95% and {:,} for 99%.".format(
+            needed[0], pca.rank_, *needed[1:]
+        ),
         f"From the unscaled training set of seed {study.seeds[0]}: N = {images:,} images of D = {dimensions:,} values.",
         Picture(
             "spectrum",
@@ -60,7 +67,7 @@ def spectrum(study: Study, routes: dict[str, Route]) -> list[Block]:
         ),
         Picture(
             "explained-variance",
-            "It takes {:,} components to carry 90% of the variance, {:,} for 95% and {:,} for 99%.".format(*needed),
+            "The share of the variance that the first components explain.",
             chart(
                 [Curve("", np.arange(1, len(carried) + 1), carried)],
                 Scale("components kept (m_pca)", "whole"),
@@ -72,6 +79,7 @@ def spectrum(study: Study, routes: dict[str, Route]) -> list[Block]:
 
 
 def faces(study: Study, pca: PCA) -> list[Block]:
+    """Mean faces, eigenfaces, and one training and one test image rebuilt from them."""
     if study.faces.image_shape is None:
         return [NO_PICTURES.format("mean faces, eigenfaces or reconstructions")]
     values, first = study.faces.values, study.seeds[0]
@@ -104,7 +112,19 @@ def faces(study: Study, pca: PCA) -> list[Block]:
             face_grid(smallest, limits),
         ),
     }
-    return [Picture(name, caption, figure, shows_faces=True) for name, (caption, figure) in drawings.items()]
+    few, mean = max(1, round(pca.rank_ * _LARGEST[3])), next(iter(means.values()))
+
+    def explained(images: Array, count: int) -> float:
+        rows = values[spread_over(images, _MEASURED)].astype(np.float64)
+        return float(1 - ((rows - pca.reconstruct(rows, count)) ** 2).sum() / (((rows - mean) ** 2).sum() or 1))
+
+    finding = (
+        f"The first {few:,} eigenfaces reconstruct {explained(train, few):.0%} of the training images' variance, and "
+        f"{explained(test, few):.0%} of the test images'. All {pca.rank_:,} reconstruct "
+        f"{explained(train, pca.rank_):.0%} and {explained(test, pca.rank_):.0%}."
+    )
+    pictures = [Picture(name, caption, figure, shows_faces=True) for name, (caption, figure) in drawings.items()]
+    return [finding, *pictures]
 
 
 def shelf(study: Study, heading: str, rows: dict[str, Array]) -> Shelf:
@@ -124,4 +144,4 @@ def _both_routes(routes: dict[str, Route]) -> Block:
     table = {"component": list(range(1, count + 1))}
     table |= {f"by {name}": route.pca.eigenvalues_[:count].tolist() for name, route in routes.items()}
     table["relative difference"] = (np.abs(small - large) / small).tolist()
-    return Listing("eigenvalues", "The largest eigenvalues by both routes.", table)
+    return Listing("eigenvalues", "The largest eigenvalues, from both matrices.", table)

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from facecore.arrays import Floats, Integers
 from facecore.models.decomposition import PCA, scatter_ranks
 from facecore.models.model import fit_model
 from facecore.subspace.pca import with_fixed_signs
 from facecore.subspace.training import TrainingSet
+from sweeps.comparison.study import findings
 from sweeps.comparison.study.components import NO_PICTURES, PICTURED, shelf
 from sweeps.comparison.study.plan import SCALES, TRAINING_SHARES, Study
 from sweeps.spec.presets import steps
@@ -14,6 +16,8 @@ from tracking.report import mistakes
 from tracking.report.figures.canvas import COLOURS
 from tracking.report.figures.charts import Curve, Scale, chart, clusters, heat_map
 from tracking.report.figures.faces import face_grid, spread_over
+from tracking.report.findings import listing
+from tracking.report.landscape import COLOUR_NOTE
 from tracking.report.page import Block, Listing, Picture
 from tracking.report.profiles import profile, rows_where, surface, values_of
 from tracking.report.refit import refit
@@ -21,8 +25,10 @@ from tracking.text import describe
 
 
 def eigenfaces(study: Study, results: Results) -> list[Block]:
+    """Accuracy against the number of components and of neighbours."""
     size = results.summary.params["m_pca"]
     return [
+        findings.eigenfaces(study, results),
         _along(results, "m_pca", "eigenfaces-m", "Against the number of components, with one neighbour.", k=1),
         _along(results, "k", "eigenfaces-k", f"Against the number of neighbours, at m_pca = {size}.", m_pca=size),
         *outcome(results, "eigenfaces"),
@@ -30,25 +36,29 @@ def eigenfaces(study: Study, results: Results) -> list[Block]:
 
 
 def class_subspace(study: Study, results: Results) -> list[Block]:
-    caption = "Against the size of each person's own subspace."
-    return [_along(results, "m_pca", "class-subspace-m", caption), *outcome(results, "class-subspace")]
+    """Accuracy against the size of each person's subspace."""
+    along = _along(results, "m_pca", "class-subspace-m", "Against the size of each person's subspace.")
+    return [findings.class_subspace(study, results), along, *outcome(results, "class-subspace")]
 
 
 def lda(study: Study, results: Results) -> list[Block]:
-    caption = "LDA on all the values, against the shrinkage that makes its within-class scatter invertible."
-    return [_along(results, "shrinkage", "lda-shrinkage", caption), *outcome(results, "lda")]
+    """Accuracy against the shrinkage."""
+    along = _along(results, "shrinkage", "lda-shrinkage", "LDA on all the pixels, against the shrinkage.")
+    return [findings.lda(study, results), along, *outcome(results, "lda")]
 
 
 def fisherfaces(study: Study, results: Results) -> list[Block]:
-    surfaces = [
+    """The m_pca × m_lda surface under each scaling, on one colour scale."""
+    surfaces = {scale: surface(results, rows_where(results, scale=scale), "m_pca", "m_lda") for scale in SCALES}
+    pictures = [
         Picture(
             f"fisherfaces-surface-{scale}",
-            f"The m_pca × m_lda surface with scale = {scale}; the star is its best cell.",
-            heat_map(surface(results, rows_where(results, scale=scale), "m_pca", "m_lda")),
+            f"With scale = {scale}; the star is its best cell. Both maps share one colour scale. {COLOUR_NOTE}",
+            heat_map(found, beside=list(surfaces.values())),
         )
-        for scale in SCALES
+        for scale, found in surfaces.items()
     ]
-    return [*surfaces, *outcome(results, "fisherfaces")]
+    return [findings.fisherfaces(study, results), *pictures, *outcome(results, "fisherfaces")]
 
 
 def discriminant_space(study: Study, results: Results, pca: PCA) -> list[Block]:
@@ -57,7 +67,13 @@ def discriminant_space(study: Study, results: Results, pca: PCA) -> list[Block]:
     train = study.protocol.split(seed).train
     model = fit_model(TrainingSet(faces.values, faces.codes, train, config.scale, seed), config)
     directions = with_fixed_signs(model.members[0].matrix[:PICTURED])
-    blocks: list[Block] = [f"From the training set of seed {seed}, for {describe(config.params())}."]
+    known = faces.values[train]
+    by_pca, by_lda = (_between_share(fitted.transform(known)[:, :3], faces.codes[train]) for fitted in (pca, model))
+    blocks: list[Block] = [
+        f"In the first three LDA coordinates, {by_lda:.1%} of the training images' variance lies between people. "
+        f"In the first three PCA coordinates, {by_pca:.1%} does.",
+        f"From the training set of seed {seed}, for {describe(config.params())}.",
+    ]
     if faces.image_shape is None:
         blocks.append(NO_PICTURES.format("Fisherfaces"))
     else:
@@ -77,17 +93,22 @@ def discriminant_space(study: Study, results: Results, pca: PCA) -> list[Block]:
     sizes = sorted({*steps(pca.rank_ // 10, min(within, pca.rank_), 4), pca.rank_})
     ranks = np.array([scatter_ranks(faces.values[train], faces.codes[train], size) for size in sizes])
     table = {"m_pca": sizes, "rank of S_B": ranks[:, 0].tolist(), "rank of S_W": ranks[:, 1].tolist()}
-    caption = f"Ranks of the scatter matrices. Their bounds are c−1 = {len(faces.people) - 1:,} and N−c = {within:,}."
+    caption = (
+        f"Ranks of the scatter matrices. That of S_B is at most people − 1 = {len(faces.people) - 1:,}, "
+        f"and that of S_W at most training images − people = {within:,}."
+    )
     return [*blocks, Listing("scatter-ranks", caption, table)]
 
 
 def blend(study: Study, results: Results) -> list[Block]:
+    """Accuracy on the way from PCA to LDA."""
     counts = sorted(set(values_of(results, results.ranking, "m_lda")))
     curves, _ = profile(results, "blend", {f"m_lda = {count}": rows_where(results, m_lda=count) for count in counts})
     caption = (
         f"From PCA (t = 0) to LDA (t = 1), with orthogonal directions and m_pca = {results.summary.params['m_pca']}."
     )
-    return [Picture("blend-t", caption, chart(curves, Scale("t (blend)"))), *outcome(results, "blend")]
+    picture = Picture("blend-t", caption, chart(curves, Scale("t (blend)")))
+    return [findings.blend(study, results), picture, *outcome(results, "blend")]
 
 
 def training_shares(study: Study) -> list[Block]:
@@ -119,9 +140,13 @@ def training_shares(study: Study) -> list[Block]:
         "lowest_accuracy": accuracy.min(axis=1).tolist(),
         "highest_accuracy": accuracy.max(axis=1).tolist(),
     }
+    if accuracy.shape[1] == 1:
+        table = {name: values for name, values in table.items() if "_" not in name}
+    changes = [f"{curve.label} goes from {curve.y[0]:.1%} to {curve.y[-1]:.1%}" for curve in curves]
     return [
+        f"From {shares[0]:.0%} to {shares[-1]:.0%} of the images to train on, {listing(changes)}.",
         Picture("splits", "Each method at its default size.", chart(curves, scale)),
-        Listing("splits-by-seed", "The spread over the seeds.", table),
+        Listing("splits-by-seed", "The same, in numbers.", table),
     ]
 
 
@@ -136,6 +161,13 @@ def outcome(results: Results, name: str, row: int | None = None) -> list[Block]:
         mistakes.matrix(results, cells, f"{name}-confusion", caption),
         mistakes.confused_pairs(results, cells, f"{name}-confused-pairs"),
     ]
+
+
+def _between_share(coordinates: Floats, person: Integers) -> float:
+    """The share of the variance that the people's means explain."""
+    centred = coordinates - coordinates.mean(axis=0)
+    between = sum((np.bincount(person, column) ** 2 / np.bincount(person).clip(min=1)).sum() for column in centred.T)
+    return float(between / ((centred**2).sum() or 1))
 
 
 def _along(results: Results, axis: str, name: str, caption: str, **fixed: int) -> Picture:

@@ -149,7 +149,7 @@ def clusters(points: Floats, person: Integers, names: Sequence[Any], axis: str) 
         for number in range(len(names)):
             cloud = points[person == number]
             _draw(axes, Curve("", cloud[:, across], cloud[:, up], kind="points", colour=number))
-        _mark(axes.xaxis, Scale(f"{axis} {across + 1}"), 3)
+        _mark(axes.xaxis, Scale(f"{axis} {across + 1}"), 4)
         _mark(axes.yaxis, Scale(f"{axis} {up + 1}"), 5)
     labels = [fitted(name if isinstance(name, str) else f"person {name}", 24) for name in names]
     figure.legend(axes.lines, labels, loc="center", bbox_to_anchor=(0.78, 0.28), handletextpad=0)
