@@ -2,7 +2,7 @@
 
 The model is refitted with a fifth of the people held out in turn, and those people stand in for strangers. Distances
 change their unit from fit to fit, so the evidence is one of two numbers that have none: the cosine to the named
-person's nearest image, or that person's share of the closeness. Whichever turns away fewer known people is used.
+person's nearest image, or that person's lead over the runner-up. Whichever turns away fewer known people is used.
 """
 
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ _REFITS = 5
 _ENOUGH_STRANGERS = 80  # people; with many, one or two refits hold out as many
 _KNOWN_ONE_IN = 10  # so few of the others' images are tested that the refit stays like the model
 _MOST_KNOTS = 500
-_EVIDENCE = ("cosine", "share")
+_EVIDENCE = ("cosine", "lead")
 
 
 @dataclass(frozen=True)
@@ -144,8 +144,8 @@ def _lowered(config: Configuration, error: ImpossibleError, factor: float = 1.0)
 
 def _evidence(kind: str, model: Model, X: Array, found: Identification) -> Floats:
     """From −1 to 1, and rounded, so that equal values are ties."""
-    if kind == "share":
-        return found.confidence.round(12)
+    if kind == "lead":  # a share of everyone's total would fall with each further person
+        return (found.confidence / (found.confidence + found.runner_up + 1e-300)).round(12)
     return model.cosines(X)[found.labels[:, None] == model.labels].round(12)  # type: ignore[no-any-return]
 
 

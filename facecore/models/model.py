@@ -40,6 +40,7 @@ class Identification(NamedTuple):
 
     labels: Integers  # (n,)
     confidence: Floats  # (n,) of that label, from 0 to 1
+    runner_up: Floats  # (n,) the highest confidence of any other label
     closest: Integers  # (n,) the training image of that label that lies nearest
 
 
@@ -66,8 +67,9 @@ class Model:
         committee = self._committee(inputs)
         person = committee.prediction(self._rule)
         place = self.reference.closest_image(self.members[0].points(inputs), person, self._metric)
-        confidence = committee.closeness[person, np.arange(len(person))]
-        return Identification(self.labels[person], confidence, self.images[place])
+        shares, named = committee.closeness, (person, np.arange(len(person)))
+        confidence, shares[named] = shares[named], 0
+        return Identification(self.labels[person], confidence, shares.max(axis=0), self.images[place])
 
     def scores(self, X: Array) -> Floats:
         """(n, people) in the order of `labels`: the verification scores, as a sweep has them."""
