@@ -22,6 +22,7 @@ from sweeps.phases.sending import wait_until_sent
 from sweeps.result import SweepResult
 from sweeps.search.grid import nothing_possible
 from sweeps.search.loop import SearchLoop, open_history
+from sweeps.search.race import run_race
 from sweeps.spec.request import Source, read_request
 from tracking import DEFAULT_WORKSPACE
 from tracking.analysis.results import Results
@@ -29,7 +30,7 @@ from tracking.mlflow.background import BackgroundExport
 from tracking.mlflow.uri import TrackingUri
 from tracking.store.code import save_code
 from tracking.store.manifest import Plan
-from tracking.store.trials import DONE, IMPOSSIBLE
+from tracking.store.trials import DONE, IMPOSSIBLE, MISSING
 from tracking.store.workspace import Workspace
 from tracking.store.writer import Writer, continue_from_stored, exclusively
 
@@ -134,15 +135,19 @@ class _Run:
         total = None if sweep.size is None else sweep.size * len(sweep.seeds)
         folds = sweep.sweep_data.protocol.n_folds
         with console.progress("Sweeping", "trials" if folds == 1 else "folds") as update:
-            skipped_each = len(sweep.seeds) - sweep.spec.search.prune_after
+            skipped = {0: 0}  # trials, by the number of pruned configurations
 
             def show(computed: int, further_folds: int) -> None:
-                needed = total and total - skipped_each * len(writer.plan.pruned)
+                if len(pruned := writer.plan.pruned) not in skipped:
+                    skipped[len(pruned)] = int((trials.state[pruned] == MISSING).sum())
+                needed = total and total - skipped[len(pruned)]
                 update((stored + computed) * folds + further_folds, needed and needed * folds)
 
             scheduler = Scheduler(writer, self._executor, sweep.sweep_data, show)
             try:
-                if self._history is None:
+                if sweep.races:
+                    run_race(scheduler, console.say)
+                elif self._history is None:
                     scheduler.complete(np.arange(len(trials.configs)))
                 else:
                     loop = SearchLoop(sweep.spec.search, sweep.spaces[0], self._history, scheduler, sweep.folder.search)

@@ -61,6 +61,11 @@ class Sweep:
         return self.spec.search.sampler != "grid"
 
     @property
+    def races(self) -> bool:
+        """A Pareto front needs the cheap configurations too, however far behind they are."""
+        return self.spec.search.race and self.spec.search.minimize is None and len(self.seeds) > 1
+
+    @property
     def size(self) -> int | None:
         """In configurations; unknown for a search that is bounded by time alone."""
         return budget_of(self.spec.search) if self.is_search else len(self.configs)
@@ -95,7 +100,7 @@ class Sweep:
         if self.size is None:
             lines.append(f"{self.spec.search.seconds:g} s of search by {self.spec.search.sampler}, on {seeds}")
         else:
-            total = counted(self.size * len(self.seeds), "trial")
+            total = counted(self.size * len(self.seeds), "trial") + ", less those that the race saves" * self.races
             lines.append(f"{counted(self.size, 'configuration')} ({self.spec.search.sampler}) × {seeds} = {total}")
         lines += [f"Left out {counted(count, 'configuration')}: {rule}" for rule, count in self.left_out.items()]
         ignored = dict.fromkeys(axis for space in self.spaces for axis in space.ignored())
@@ -227,6 +232,8 @@ def prepare(request: Request, data: Any, name: str | None, workspace: Workspace,
         )
     if sweep.is_search and len(spaces) > 1:
         raise InputError(f"search.sampler = {spec.search.sampler!r} draws from one [space], and this spec has several.")
+    if sweep.is_search and spec.search.race:
+        raise InputError("search.race is for grids. With a sampler, set search.race=false and search.prune=true.")
     points = (sweep.size or 0) if sweep.is_search else count_points(spaces)
     trials = points * len(sweep.seeds)
     # The driver and the logging process each hold every prediction.

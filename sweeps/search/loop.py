@@ -24,7 +24,7 @@ from tracking.store.trials import DONE, IMPOSSIBLE, MISSING
 from tracking.store.workspace import SweepFolder
 
 DEFAULT_TRIALS = 200
-_CHANGEABLE = {"trials", "seconds", "objective", "far"}
+_CHANGEABLE = {"trials", "seconds", "objective", "far", "race"}
 # How long a round waits for its stragglers. Going on sooner would make more searches depend on the clock.
 _STRAGGLER_SECONDS = 60.0
 # Past search.seconds: for the round in hand, as a share of it; and for a first configuration to meet every seed.

@@ -50,5 +50,5 @@ def _auto(limits: Limits, has_images: bool) -> Spaces:
 
 PRESETS = {
     "demo": Preset({"run": {"workers": "all"}}, _demo),
-    "auto": Preset({}, _auto),
+    "auto": Preset({"search": {"race": True}}, _auto),
 }

@@ -117,6 +117,7 @@ class Search(_Section):
     batch: int = Field(default=10, ge=1, le=10_000)
     prune: bool = False
     prune_after: int = Field(default=3, ge=1)
+    race: bool = False
     minimize: Literal["predict_seconds", "model_size"] | None = None
     objective: Annotated[str, BeforeValidator(_objective)] = ACCURACY.name
     far: Annotated[float, BeforeValidator(_share), Field(gt=0, lt=1)] = DEFAULT_FAR
@@ -166,7 +167,7 @@ def validate_spec(document: dict[str, Any]) -> Spec:
             key, remedy = place[0], f"Write [{place[0]}] on a line of its own, with its keys below"
         remedy = remedy.replace("a integer", "a whole number") + "." * (not remedy.endswith("?"))
         raise InputError(f"{key} = {error['input']!r} is not allowed. {remedy}") from None
-    given = spec.search.model_fields_set - {"sampler", "seed", "minimize", "objective", "far"}
+    given = spec.search.model_fields_set - {"sampler", "seed", "minimize", "race", "objective", "far"}
     if spec.search.sampler == "grid" and given and "sampler" not in spec.search.model_fields_set:
         raise InputError(f'search.{min(given)} needs a sampler. Set search.sampler to "tpe", "random" or "qmc".')
     if spec.data.folds is not None and "train" in spec.data.model_fields_set:

@@ -52,7 +52,8 @@ def _nominees(results: Results) -> Integers:
     rows = results.ranking
     scores = results.objective.sign * results.trials.mean_score(rows)
     fronts = [pareto_front(scores, results.cost(name, rows)) for name in ("model_size", "predict_seconds")]
-    return rows[np.unique(np.concatenate(fronts))]
+    nominees: Integers = rows[np.union1d(*fronts)]
+    return nominees
 
 
 def _quickest(model: Model, pixels: Array, image_shape: tuple[int, int] | None) -> float:
