@@ -1,39 +1,71 @@
-"""python -m benchmarks [GROUP ...]"""
+"""python -m benchmarks [GROUP ...] prints the tables of docs/benchmarks.md. A group that fails stops no other."""
 
 import os
 import shutil
 import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from importlib import import_module
 
 from tracking.mlflow import keep_mlflow_quiet
 
+# By table, the most important first. Each is a function of the same name in that module.
+TABLES = {
+    "Speed": "headline.surface headline.randomness headline.tpe headline.large headline.export driver.driver",
+    "Other data and features": "wide.wide",
+    "Small jobs and other commands": "projections.kernel_pca estimators.estimators everyday.small everyday.commands "
+    "everyday.images everyday.ui",
+}
+ON_REQUEST = "everyday.growth everyday.study honesty.racing honesty.auto honesty.searching honesty.flattery"
+_HEADER = "| what | facesweep | peer | ratio | target |\n|---|---|---|---|---|"
 
-def main() -> None:
-    # An older BLAS kernel may have been forced; both sides should have the machine's best.
-    for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "RAY_ADDRESS"):
-        os.environ.pop(setting, None)
-    os.environ["MLFLOW_LOGGING_LEVEL"] = "ERROR"
-    keep_mlflow_quiet()
-    from benchmarks import estimators, honesty, scaling, sizes, workloads
-    from benchmarks.setting import CORES, SCRATCH
 
-    speed = [
-        *(workloads.surface, workloads.slow_peers, workloads.randomness, workloads.tpe, workloads.logging),
-        *(workloads.small, estimators.estimators, workloads.commands, scaling.actors, scaling.growth),
-        *(workloads.ui, workloads.images, sizes.whole_sizes, sizes.sizes),
-    ]
-    groups = {group.__name__: group for group in (*speed, honesty.auto, honesty.searching, honesty.flattery)}
-    if unknown := set(sys.argv[1:]) - set(groups):
-        raise SystemExit(f"There is no group {min(unknown)}. Choose from {', '.join(groups)}.")
-    print(f"| on {CORES} cores | facesweep | peer | ratio | target |\n|---|---|---|---|---|")
+def _print_rows(rows: Callable[[], Iterator[object]], has_header: bool) -> None:
+    """A group yields Rows, or the lines of a table of its own."""
+    for row in rows():
+        if not isinstance(row, str):
+            ratio = "" if row.ratio is None else f"{row.ratio:,.{row.ratio < 100:d}f}×"
+            row = (
+                f"{_HEADER}\n" * (not has_header) + f"| {row.what} | {row.ours} | {row.peer} | {ratio} | {row.target} |"
+            )
+        print(row, flush=True)
+        has_header = True
+
+
+def main() -> int:
+    """Rows go to standard output, and the durations to standard error."""
+    from benchmarks.setting import SCRATCH
+
+    places = {group.partition(".")[2]: group for groups in (*TABLES.values(), ON_REQUEST) for group in groups.split()}
+    if unknown := set(sys.argv[1:]) - set(places):
+        raise SystemExit(f"There is no group {min(unknown)}. Choose from {', '.join(places)}.")
+    tables = {"Chosen groups": " ".join(places[name] for name in sys.argv[1:])} if sys.argv[1:] else TABLES
     SCRATCH.mkdir()
+    # An empty cache makes the first sweep the first on its machine.
+    os.environ |= {"XDG_CACHE_HOME": str(SCRATCH / "cache"), "NUMBA_CACHE_DIR": str(SCRATCH / "numba")}
+    durations, failed = {}, False
     try:
-        for group in [groups[name] for name in sys.argv[1:]] or speed:
-            os.environ.pop("MLFLOW_TRACKING_URI", None)  # the user's, or the one that a peer has set
-            for row in group():
-                ratio = "" if row.ratio is None else f"{row.ratio:,.{row.ratio < 100:d}f}×"
-                print(f"| {row.what} | {row.ours} | {row.peer} | {ratio} | {row.target} |", flush=True)
+        for title, groups in tables.items():
+            print(f"\n## {title}\n", flush=True)
+            for number, group in enumerate(groups.split()):
+                os.environ.pop("MLFLOW_TRACKING_URI", None)  # the user's, or the one that a peer has set
+                (module, name), started = group.split("."), time.monotonic()
+                try:
+                    _print_rows(getattr(import_module(f"benchmarks.{module}"), name), has_header=number > 0)
+                except (Exception, SystemExit):
+                    traceback.print_exc()
+                    failed = True
+                durations[name] = time.monotonic() - started
     finally:
+        print("\nSeconds:", ", ".join(f"{name} {took:.0f}" for name, took in durations.items()), file=sys.stderr)
         shutil.rmtree(SCRATCH)
+    return int(failed)
 
 
-main()
+# An older BLAS kernel may have been forced; both sides should have the machine's best, and compiled bytecode.
+for setting in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "RAY_ADDRESS", "PYTHONDONTWRITEBYTECODE"):
+    os.environ.pop(setting, None)
+os.environ["MLFLOW_LOGGING_LEVEL"] = "ERROR"
+keep_mlflow_quiet()
+raise SystemExit(main())

@@ -9,7 +9,6 @@ import numpy as np
 import facecore
 import sweeps
 from benchmarks.setting import SCRATCH, Row, faces_of, public_set
-from benchmarks.workloads import SURFACE_AXES, grid_of
 
 SURFACE = ["m_pca=52:310:2", "m_lda=1:51", "k=1,3,5"]
 
@@ -19,6 +18,17 @@ def best_of(data: Any, *overrides: str, spec: Any = None) -> Any:
         return sweeps.run(
             spec or {}, [*overrides, "run.report=false"], data=data, dir=workspace, tracking=False, quiet=True
         ).best
+
+
+def racing() -> Iterator[Row]:
+    """The raced winner's mean and corrected accuracy, beside the whole grid's. On LFW this takes a quarter of an hour."""
+    for name, spec, overrides in (
+        ("face.mat", None, SURFACE),
+        *((name, "auto", []) for name in ("Yale_32x32.mat", "YaleB_32x32.mat", "LFW_62x47.npz")),
+    ):
+        found = [best_of(public_set(name), *overrides, f"search.race={race}", spec=spec) for race in ("true", "false")]
+        raced, whole = (f"{best.accuracy:.2%}, corrected {best.corrected_accuracy:.2%}" for best in found)
+        yield Row(f"{spec or 'surface'} on {name}, raced", raced, f"whole {whole}", target="within 0.5 points")
 
 
 def auto() -> Iterator[Row]:
@@ -32,7 +42,7 @@ def auto() -> Iterator[Row]:
 
 def searching() -> Iterator[Row]:
     data = public_set("face.mat")
-    yield Row("surface, the grid's best mean", f"{best_of(data, *grid_of(*SURFACE_AXES)).accuracy:.2%}")
+    yield Row("surface, the grid's best mean", f"{best_of(data, *SURFACE).accuracy:.2%}")
     for sampler in ("tpe", "random"):
         search = *SURFACE, f"search.sampler={sampler}", "search.trials=300"
         found = [best_of(data, *search, f"search.seed={seed}").accuracy for seed in range(10)]
@@ -44,6 +54,7 @@ def flattery() -> Iterator[Row]:
     search = "shrinkage=0:1", "search.sampler=tpe", "search.trials=300"
     for label, overrides, repeats in (
         ("grid", (), 3),
+        ("grid, raced", ("search.race=true",), 3),
         ("tpe", search, 6),
         ("tpe, pruned", (*search, "search.prune=true"), 6),
     ):

@@ -1,4 +1,4 @@
-"""Time `load_dataset` on 10,000 JPEGs of 250×250, beside a plain Pillow loop over the same files."""
+"""Time `load_dataset` on 4,000 JPEGs of 250×250, beside a plain Pillow loop over the same files."""
 
 import io
 import tempfile
@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from facecore.arrays import Array
 from facecore.data import load_dataset
 
-IMAGES, PER_PERSON, SIDE, MARGIN = 10_000, 20, 250, 5
+IMAGES, PER_PERSON, SIDE, MARGIN = 4_000, 20, 250, 5
 
 
 def write_photos(folder: Path) -> None:

@@ -1,192 +1,178 @@
-"""What people run today. A slow peer is timed on a sample that is spread over the workload."""
+"""The best script for each feature, on one seed. People are numbered from 0, and a stranger's label is −1."""
 
-import logging
-import tempfile
-import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import sklearn
-from joblib import Parallel, delayed
-from sklearn.decomposition import PCA
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import BaggingClassifier
-from sklearn.metrics import confusion_matrix
-from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
-from threadpoolctl import threadpool_limits
 
 import facecore
-from benchmarks.setting import CORES, SCRATCH, faces_of, seconds_of
-from facecore.arrays import Array
+from benchmarks.script import Array, Script, class_means, distances, running_distances, votes
+
+KS = 1, 3, 5
 
 
-def on_every_core(work: Callable[[int], Any]) -> list[Any]:
-    """work(seed) once a core, side by side, each with one BLAS thread and without scikit-learn's input checks."""
+class Halves(NamedTuple):
+    """One split."""
 
-    def tuned(seed: int) -> Any:
-        with threadpool_limits(1), sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-            return work(seed)
-
-    return list(Parallel(CORES)(delayed(tuned)(seed) for seed in range(CORES)))
-
-
-def halves(path: Path, seed: int) -> tuple[Array, Array, Array, Array]:
-    faces = faces_of(path)
-    train, test = facecore.split(faces.y, 0.7, seed)
-    return faces.X[train], faces.codes[train], faces.X[test], faces.codes[test]
+    train: Array
+    y: Array
+    test: Array
+    truth: Array
 
 
-def nearest_neighbor(k: int = 1, metric: str = "euclidean") -> KNeighborsClassifier:
-    """Under its default name the euclidean metric takes a quicker path."""
-    return KNeighborsClassifier(k, algorithm="brute", metric=metric.replace("euclidean", "minkowski"))
+def halves_of(faces: facecore.Dataset, strangers: float = 0.0) -> Halves:
+    """Seed 0, with the training images sorted by person. The last people are the strangers."""
+    train, test = facecore.split(faces.y, 0.7, 0)
+    labels = np.where(faces.codes < round((1 - strangers) * len(faces.people)), faces.codes.astype(int), -1)
+    train, test = train[labels[train] >= 0], np.r_[test, train[labels[train] < 0]]
+    train = train[np.argsort(labels[train], kind="stable")]
+    return Halves(faces.X[train], labels[train], faces.X[test], labels[test])
 
 
-def discriminant(m_lda: int | None = None, shrinkage: float | None = None) -> LinearDiscriminantAnalysis:
-    """The SVD solver is the quicker, but cannot shrink."""
-    return LinearDiscriminantAnalysis("eigen" if shrinkage else "svd", shrinkage or None, n_components=m_lda)
+def accuracies(scores: Array, halves: Halves) -> list[float]:
+    """For every k."""
+    return [np.count_nonzero(named == halves.truth) / len(named) for named in votes(scores, halves.y, KS)]
 
 
-def pipeline(m_pca: int, m_lda: int | None, k: int = 1, shrinkage: float | None = None, **options: Any) -> Pipeline:
-    lda = discriminant(m_lda, shrinkage)
-    return Pipeline([("pca", PCA(m_pca, svd_solver="full")), ("lda", lda), ("knn", nearest_neighbor(k))], **options)
+def balanced_accuracies(scores: Array, halves: Halves) -> list[float]:
+    """For every k."""
+    counts = np.bincount(halves.truth)
+    return [(np.bincount(halves.truth, named == halves.truth) / counts).mean() for named in votes(scores, halves.y, KS)]
 
 
-def tuned_loop(
-    path: Path, m_pcas: Sequence[int], m_ldas: Sequence[int], ks: Sequence[int], seeds: int, every: int
-) -> float:
-    """Seconds for PCA once a seed, LDA once an m_pca and a kNN a trial, from one m_pca in `every`."""
-
-    def one_seed(seed: int) -> float:
-        train, y, test, truth = halves(path, seed)
-        started = time.perf_counter()
-        pca = PCA(max(m_pcas), svd_solver="full")
-        train, test = pca.fit_transform(train), pca.transform(test)
-        middle, sample = time.perf_counter(), m_pcas[every // 2 :: every]
-        for m_pca in sample:
-            lda = discriminant().fit(train[:, :m_pca], y)
-            gallery, queries = lda.transform(train[:, :m_pca]), lda.transform(test[:, :m_pca])
-            for m_lda in m_ldas:
-                some, asked = np.ascontiguousarray(gallery[:, :m_lda]), np.ascontiguousarray(queries[:, :m_lda])
-                for k in ks:
-                    np.mean(nearest_neighbor(k).fit(some, y).predict(asked) == truth)
-        return middle - started + (time.perf_counter() - middle) * len(m_pcas) / len(sample)
-
-    return float(np.mean(on_every_core(one_seed))) * seeds / CORES
+def _by_person(scores: Array, y: Array) -> Array:
+    """The training images are sorted by person."""
+    return np.minimum.reduceat(scores, np.flatnonzero(np.diff(y, prepend=-1)), axis=1)
 
 
-def bagging_on_a_ready_pca(path: Path, m_pcas: Sequence[int], members: int = 30) -> float:
-    """Members a second over all cores, fitted and asked, each on m_pca random components."""
+def _pairs(scores: Array, halves: Halves) -> tuple[Array, Array]:
+    """The genuine and the impostor distances."""
+    nearest = _by_person(scores, halves.y)
+    is_genuine = halves.truth[:, None] == np.arange(nearest.shape[1])
+    return nearest[is_genuine], nearest[~is_genuine]
 
-    def one_seed(seed: int) -> float:
-        train, y, test, _ = halves(path, seed)
-        pca = PCA(min(len(train) - 1, train.shape[1]), svd_solver="full").fit(train)
-        train, test = pca.transform(train), pca.transform(test)
-        member = make_pipeline(discriminant(), nearest_neighbor())
-        committees = [BaggingClassifier(member, members, max_features=m_pca, bootstrap=False) for m_pca in m_pcas]
-        return (
-            len(m_pcas)
-            * members
-            / seconds_of(lambda: [committee.fit(train, y).predict(test) for committee in committees])
+
+def equal_error_rate(scores: Array, halves: Halves) -> float:
+    """Read off at the genuine distances."""
+    genuine, impostors = map(np.sort, _pairs(scores, halves))
+    far = impostors.searchsorted(genuine, "right") / len(impostors)
+    return np.maximum(far, np.linspace(1, 0, len(genuine) + 1)[1:]).min()
+
+
+def true_accept_rate(scores: Array, halves: Halves) -> float:
+    """At 1% false accepts, without a full sort."""
+    genuine, impostors = _pairs(scores, halves)
+    allowed = len(impostors) // 100
+    return (genuine < np.partition(impostors, allowed)[allowed]).mean()
+
+
+def detection_rate(scores: Array, halves: Halves) -> float:
+    """At 1% of the strangers' images named."""
+    nearest, is_stranger = scores.argmin(axis=1), halves.truth < 0
+    least = scores[np.arange(len(scores)), nearest]
+    threshold = np.sort(least[is_stranger])[is_stranger.sum() // 100]
+    return ((halves.y[nearest] == halves.truth) & (least < threshold)).sum() / (~is_stranger).sum()
+
+
+def _along(
+    gallery: Array, queries: Array, sizes: Sequence[int], halves: Halves, measure: Callable = accuracies
+) -> list:
+    return [measure(scores, halves) for scores in running_distances(gallery, queries, sizes)]
+
+
+def fisherfaces(halves: Halves, m_pcas: list[int], m_ldas: list[int], measure: Callable = accuracies) -> list:
+    """One PCA, one LDA an m_pca, one running sum over m_lda and one search for all k."""
+    script = Script(*halves[:3], max(m_pcas))
+    return [_along(*script.project(np.arange(m_pca), max(m_ldas)), m_ldas, halves, measure) for m_pca in m_pcas]
+
+
+def eigenfaces(halves: Halves, m_pcas: list[int]) -> list:
+    """One PCA, and one running sum over m_pca."""
+    script = Script(*halves[:3], max(m_pcas))
+    return _along(script.train, script.test, m_pcas, halves)
+
+
+def _regularized(script: Script, shrinkage: float, dimensions: int) -> tuple[Array, Array]:
+    """By a linear solve and a people × people eigenproblem."""
+    means = class_means(script.train, script.y).T * np.sqrt(np.bincount(script.y))
+    ridge = shrinkage * script.within.trace() / dimensions
+    solved = np.linalg.solve((1 - shrinkage) * script.within + ridge * np.eye(len(means)), means)
+    values, vectors = np.linalg.eigh(means.T @ solved)
+    directions = solved @ (vectors[:, :0:-1] / np.sqrt(values[:0:-1]))
+    return script.train @ directions, script.test @ directions
+
+
+def lda(halves: Halves, m_ldas: list[int], shrinkages: list[float]) -> list:
+    """In the span of the training images."""
+    script = Script(*halves[:3])
+    return [_along(*_regularized(script, s, halves.train.shape[1]), m_ldas, halves) for s in shrinkages]
+
+
+def class_subspace(halves: Halves, most: int) -> Array:
+    """One small eigenproblem a person serves every size."""
+    errors, lengths = [], (halves.test**2).sum(axis=1)
+    for rows in np.split(halves.train, np.flatnonzero(np.diff(halves.y)) + 1):
+        centred = rows - (mean := rows.mean(axis=0))
+        values, vectors = np.linalg.eigh(centred @ centred.T)
+        axes = np.r_[[mean], (vectors[:, ::-1][:, :most] / np.sqrt(values[::-1][:most])).T @ centred]
+        along = axes @ halves.test.T
+        errors.append(lengths - 2 * along[0] + mean @ mean - np.cumsum((along[1:].T - axes[1:] @ mean).T ** 2, axis=0))
+    return (np.argmin(errors, axis=0) == halves.truth).mean(axis=1)
+
+
+def _majority(named: list[Array], halves: Halves) -> float:
+    counts = np.zeros((len(halves.truth), halves.y.max() + 1))
+    np.add.at(counts, (np.arange(len(counts)), named), 1)
+    return (counts.argmax(axis=1) == halves.truth).mean()
+
+
+def random_subspaces(halves: Halves, m_pca: int, members: int) -> float:
+    """One PCA serves every member."""
+    script, generator = Script(*halves[:3]), np.random.default_rng(0)
+    return _majority([script.member(m_pca, 0.5, generator) for _ in range(members)], halves)
+
+
+def bagging(halves: Halves, m_pcas: list[int], members: int) -> list[float]:
+    """One PCA a bag serves every m_pca."""
+    generator, counts, named = np.random.default_rng(0), np.bincount(halves.y), []
+    for _ in range(members):
+        bag = (np.cumsum(counts) - counts)[halves.y] + generator.integers(counts[halves.y])
+        script = Script(halves.train[bag], halves.y, halves.test, max(m_pcas))
+        sizes = np.minimum(m_pcas, script.train.shape[1])
+        named.append([halves.y[distances(*script.project(np.arange(size))).argmin(axis=1)] for size in sizes])
+    return [_majority(list(by_member), halves) for by_member in zip(*named, strict=True)]
+
+
+def projection(halves: Halves, transformer: object, dims: list[int]) -> list:
+    """One fit serves every number of dimensions."""
+    return _along(
+        transformer.fit(halves.train, halves.y).transform(halves.train),
+        transformer.transform(halves.test),
+        dims,
+        halves,
+    )
+
+
+def threshold(X: Array, y: Array, m_pca: int, refits: int) -> float:
+    """Hold a fifth of the people out in turn: the 95th percentile of their best cosines."""
+    cosines = []
+    for turn in range(refits):
+        is_known = y % 5 != turn
+        script = Script(X[is_known], np.unique(y[is_known], return_inverse=True)[1], X[~is_known], m_pca)
+        gallery, queries = (
+            rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in script.project(np.arange(m_pca))
         )
-
-    return float(sum(on_every_core(one_seed)))
-
-
-def bagged_pipeline(path: Path, m_pcas: Sequence[int], members: int = 8) -> float:
-    """Members a second over all cores, each with its own PCA."""
-
-    def one_seed(seed: int) -> float:
-        train, y, test, _ = halves(path, seed)
-        committees = [BaggingClassifier(pipeline(m_pca, None), members, random_state=0) for m_pca in m_pcas]
-        return (
-            len(m_pcas)
-            * members
-            / seconds_of(lambda: [committee.fit(train, y).predict(test) for committee in committees])
-        )
-
-    return float(sum(on_every_core(one_seed)))
+        cosines.append((queries @ gallery.T).max(axis=1))
+    return np.quantile(np.concatenate(cosines), 0.95)
 
 
-def grid_search(path: Path, m_pcas: list[int], m_ldas: list[int], ks: list[int], seeds: int, cached: bool) -> None:
-    faces = faces_of(path)
-    grid = {"pca__n_components": m_pcas, "lda__n_components": m_ldas, "knn__n_neighbors": ks}
-    splits = [facecore.split(faces.y, 0.7, seed) for seed in range(seeds)]
-    with tempfile.TemporaryDirectory() as memory:
-        model = pipeline(1, 1, memory=memory if cached else None)
-        GridSearchCV(model, grid, cv=splits, n_jobs=CORES, refit=False, error_score="raise").fit(faces.X, faces.codes)
+def near_copies(images: Array) -> Array:
+    """Thumbnails by Pillow, and one product in single precision."""
+    from PIL import Image
 
-
-def log_with_client(client: Any, experiment: str, params: dict[str, Any], scores: list[float], matrix: Array) -> None:
-    from mlflow.entities import Metric, Param
-
-    run = client.create_run(experiment).info.run_id
-    metrics = [Metric("seed_accuracy", score, 0, seed) for seed, score in enumerate(scores)]
-    metrics += [Metric(key, float(np.mean(scores)), 0, 0) for key in ("accuracy", "accuracy_std", "fit", "predict")]
-    client.log_batch(run, metrics, [Param(key, str(value)) for key, value in params.items()])
-    cells = "".join(f"{true},{named},{matrix[true, named]}\n" for true, named in np.argwhere(matrix).tolist())
-    client.log_text(run, "true,predicted,count\n" + cells, "confusion.csv")
-    client.set_terminated(run)
-
-
-def new_store() -> tuple[Any, str]:
-    from mlflow import MlflowClient
-
-    folder = Path(tempfile.mkdtemp(dir=SCRATCH))
-    client = MlflowClient(f"sqlite:///{folder}/mlflow.db")
-    return client, client.create_experiment("peer", str(folder / "artifacts"))
-
-
-def score(path: Path, params: dict[str, Any], seed: int) -> tuple[float, Array]:
-    train, y, test, truth = halves(path, seed)
-    predicted = pipeline(**params).fit(train, y).predict(test)
-    return float(np.mean(predicted == truth)), confusion_matrix(truth, predicted)
-
-
-def optuna_with_client(path: Path, m_pca: tuple[int, int], most_lda: int, seeds: int, configurations: int) -> float:
-    """Configurations a second, with the seeds spread over the cores, start-up aside."""
-    import optuna
-
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    client, experiment = new_store()
-    with Parallel(CORES) as parallel:
-
-        def objective(trial: optuna.Trial) -> float:
-            params = {"m_pca": trial.suggest_int("m_pca", *m_pca), "m_lda": trial.suggest_int("m_lda", 1, most_lda)}
-            params |= {"k": trial.suggest_categorical("k", [1, 3, 5]), "shrinkage": trial.suggest_float("s", 0, 1)}
-            scores, matrices = zip(*parallel(delayed(score)(path, params, seed) for seed in range(seeds)), strict=True)
-            log_with_client(client, experiment, params, list(scores), sum(matrices))
-            return float(np.mean(scores))
-
-        study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
-        study.optimize(objective, n_trials=1)  # starts the processes
-        return configurations / seconds_of(lambda: study.optimize(objective, n_trials=configurations))
-
-
-def ray_tune_with_mlflow(path: Path, m_pcas: list[int], m_ldas: list[int], ks: list[int], seeds: int) -> float:
-    """Trials a second, with reused actors, Ray's start aside. It runs on facesweep's guarded Ray."""
-    from ray import tune
-    from ray.air.integrations.mlflow import MLflowLoggerCallback
-
-    from sweeps.execution.launcher import local_ray
-
-    def trial(config: dict[str, Any]) -> dict[str, float]:
-        return {"accuracy": score(path, {key: config[key] for key in ("m_pca", "m_lda", "k")}, config["seed"])[0]}
-
-    client, _ = new_store()
-    axes = {"m_pca": m_pcas, "m_lda": m_ldas, "k": ks, "seed": list(range(seeds))}
-    logging.getLogger("ray").setLevel(logging.ERROR)
-    with local_ray(CORES, 2**28, with_agents=True):
-        logger = MLflowLoggerCallback(client.tracking_uri, experiment_name="peer")
-        tuner = tune.Tuner(
-            trial,
-            param_space={axis: tune.grid_search(values) for axis, values in axes.items()},
-            tune_config=tune.TuneConfig(reuse_actors=True),
-            run_config=tune.RunConfig("peer", str(SCRATCH / "tune"), callbacks=[logger], verbose=0),
-        )
-        started, results = time.perf_counter(), tuner.fit()
-        assert not results.errors
-        return len(results) / (time.perf_counter() - started)
+    rows = np.array(
+        [np.asarray(Image.fromarray(image).resize((16, 16), Image.Resampling.BOX)).ravel() for image in images], "f"
+    )
+    rows -= rows.mean(axis=1, keepdims=True)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12
+    return np.triu(rows @ rows.T > 0.997, 1).any(axis=0)

@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_limits
 Array = np.typing.NDArray[Any]
 
 SURFACE = range(52, 311, 2), range(1, 52), (1, 3, 5)  # m_pca, m_lda and k
+SMALL = (60, 120, 180, 240), (10, 20, 30, 40, 50), (1, 3, 5)  # on two seeds
 RANDOMNESS = range(60, 201, 10), np.arange(1, 11) / 10, 30  # m_pca, randomness and members
 
 
@@ -30,7 +31,11 @@ class Script:
         mean = X.mean(axis=0)
         X = X - mean
         by_gram = len(X) <= X.shape[1]
-        values, vectors = np.linalg.eigh(X @ X.T if by_gram else X.T @ X)
+        scatter, side = X @ X.T if by_gram else X.T @ X, min(X.shape)
+        if components and 6 * components < side:
+            values, vectors = eigh(scatter, subset_by_index=(side - components, side - 1), check_finite=False)
+        else:
+            values, vectors = np.linalg.eigh(scatter)
         kept = np.flatnonzero(values > 1e-10 * values[-1])[::-1][:components]
         basis = X.T @ (vectors[:, kept] / np.sqrt(values[kept])) if by_gram else vectors[:, kept]
         self.train, self.test, self.y = X @ basis, (X_test - mean) @ basis, y
@@ -67,13 +72,14 @@ def distances(gallery: Array, queries: Array) -> Array:
 
 
 def running_distances(gallery: Array, queries: Array, sizes: Sequence[int]) -> Iterator[Array]:
-    """`distances` in the first columns, for each of the ascending sizes."""
+    """The squared distances in the first columns, for each of the ascending sizes."""
     total = np.zeros((len(queries), len(gallery)))
     for start, stop in zip([0, *sizes], sizes, strict=False):
         if stop - start == 1:
             total += (queries[:, start, None] - gallery[:, start]) ** 2
         else:
             total += distances(gallery[:, start:stop], queries[:, start:stop])
+            total += (queries[:, start:stop] ** 2).sum(axis=1, keepdims=True)
         yield total
 
 
@@ -95,9 +101,9 @@ def seed_of(path: str, seed: int) -> tuple[Script, Array]:
     return Script(X[is_train], y[is_train], X[~is_train]), y[~is_train]
 
 
-def surface(path: str, seed: int) -> list[float]:
+def surface(path: str, seed: int, axes: tuple[Sequence[int], ...] = SURFACE) -> list[float]:
     """Every trial's accuracy on one seed."""
-    (script, truth), (m_pcas, m_ldas, ks) = seed_of(path, seed), SURFACE
+    (script, truth), (m_pcas, m_ldas, ks) = seed_of(path, seed), axes
     return [
         np.count_nonzero(predicted == truth) / len(truth)
         for m_pca in m_pcas
@@ -169,6 +175,8 @@ def main(workload: str, path: str, store: str = "") -> None:
     with multiprocessing.get_context("fork").Pool() as pool:
         if workload == "surface":
             print(np.mean(pool.starmap(surface, [(path, seed) for seed in range(10)], 1), axis=0).max())
+        elif workload == "small":
+            print(np.mean(pool.starmap(surface, [(path, seed, SMALL) for seed in range(2)], 1), axis=0).max())
         elif workload == "randomness":
             tasks = [(path, seed, m_pca) for seed in range(5) for m_pca in RANDOMNESS[0]]
             print(np.reshape(pool.starmap(randomness, tasks, 1), (5, -1)).mean(axis=0).max())
