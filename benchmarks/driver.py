@@ -32,7 +32,7 @@ def driver() -> Iterator[Row]:
     found = json.loads(subprocess.check_output([sys.executable, "-m", "benchmarks.driver", SCRATCH / "driver"]))
     computing = f"one core computes {SURFACE_TRIALS / found['computing']:,.0f} trials/s"
     for what, target in (("unlogged", "128 cores"), ("logged", "")):
-        ours = f"{found['computing'] / found[what]:.{what == 'logged':d}f} cores: {SURFACE_TRIALS / found[what]:,.0f} trials/s"
+        ours = f"{found['computing'] / found[what]:.1f} cores: {SURFACE_TRIALS / found[what]:,.0f} trials/s"
         yield Row(f"what one driver feeds on `surface`, {what}", ours, computing, target=target)
 
 

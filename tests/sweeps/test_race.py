@@ -89,3 +89,10 @@ def test_a_front_is_run_whole_and_a_sampler_is_refused(faces, tmp_path):
     assert not run(faces, tmp_path, "search.race=true", "search.minimize=model_size").results.plan.pruned
     with pytest.raises(InputError, match=r"search\.prune=true"):
         run(faces, tmp_path, "search.race=true", "search.sampler=tpe")
+
+
+def test_an_objective_that_is_minimised_races_too(faces, tmp_path):
+    whole = run(faces, tmp_path / "whole", "search.objective=eer")
+    raced = run(faces, tmp_path, "search.objective=eer", "search.race=true")
+    assert (raced.best.params, raced.best.eer) == (whole.best.params, whole.best.eer)
+    assert set(raced.configurations.query("m_lda == 1").status) == {"pruned"}
