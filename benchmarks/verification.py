@@ -10,7 +10,6 @@ import facecore
 import sweeps
 from benchmarks.honesty import SURFACE, best_of
 from benchmarks.setting import SCRATCH, Row, faces_of, median_command, public_set
-from benchmarks.workloads import SURFACE_AXES, grid_of
 from facecore.models.calibration import calibrate
 
 DRAWS = 8
@@ -31,7 +30,7 @@ def strangers() -> Iterator[Row]:
 def verification() -> Iterator[Row]:
     """The surface under `eer` against accuracy, and its corrected EER on shuffled labels."""
     data = public_set("face.mat")
-    run = "run", "--data", data, *grid_of(*SURFACE_AXES)
+    run = "run", "--data", data, *SURFACE
     plain, scored = median_command(*run), median_command(*run, "search.objective=eer")
     times = f"{scored.seconds:.1f} s", f"accuracy {plain.seconds:.1f} s"
     yield Row("surface under eer", *times, scored.seconds / plain.seconds, "3× or less")

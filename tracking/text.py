@@ -31,9 +31,9 @@ def short_text(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else value_text(value)
 
 
-def interval_text(interval: Sequence[float]) -> str:
+def interval_text(interval: Sequence[float], decimals: int = 1) -> str:
     """Such as "95% interval 86.4% to 92.8%"."""
-    return "95% interval {:.1%} to {:.1%}".format(*interval)
+    return f"95% interval {interval[0]:.{decimals}%} to {interval[1]:.{decimals}%}"
 
 
 def is_share(column: str) -> bool:

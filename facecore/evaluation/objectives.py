@@ -26,6 +26,7 @@ class Objective(ABC):
     name: ClassVar[str]
     wording: ClassVar[str]  # as it reads inside a sentence; "{far}" if it depends on the false accept rate
     greater_is_better: ClassVar[bool] = True
+    decimals: ClassVar[int] = 1  # of a percentage in a sentence
     needs_scores: ClassVar[bool] = False
     needs_strangers: ClassVar[bool] = False
 
@@ -48,6 +49,10 @@ class Objective(ABC):
     def sign(self) -> int:
         """Times a score, it gives a number to maximise."""
         return 1 if self.greater_is_better else -1
+
+    def text(self, score: float) -> str:
+        """A score as a percentage."""
+        return f"{score:.{self.decimals}%}"
 
     @abstractmethod
     def outcomes(self, predictions: Integers, truth: Integers, verification: Verification) -> Array:
@@ -93,7 +98,7 @@ class EqualErrorRate(Objective):
     """The error at the threshold where as many genuine pairs are rejected as impostor pairs are accepted."""
 
     name, wording = "eer", "equal error rate"
-    greater_is_better, needs_scores = False, True
+    greater_is_better, needs_scores, decimals = False, True, 2
 
     def outcomes(self, predictions: Integers, truth: Integers, verification: Verification) -> Array:
         return verification["errors"].astype(np.float32)

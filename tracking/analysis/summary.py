@@ -75,7 +75,9 @@ class Summary:
 
     def headline(self) -> str:
         """The one sentence to quote."""
-        headline = f"Corrected {self.ranked_by.title} {self.corrected:.1%} ({interval_text(self.interval)})"
+        objective = self.ranked_by
+        headline = f"Corrected {objective.title}{':' * objective.reads_far} {objective.text(self.corrected)}"
+        headline += f" ({interval_text(self.interval, objective.decimals)})"
         plain, balanced = (self.measures.get(measure.name, 0.0) for measure in (ACCURACY, BALANCED_ACCURACY))
         if abs(plain - balanced) > _BALANCE_GAP and self.objective != BALANCED_ACCURACY.name:
             headline += f"; {BALANCED_ACCURACY.title}, the mean over the people, is {balanced:.1%}"
@@ -83,14 +85,13 @@ class Summary:
 
     def facts(self, seeds: int) -> dict[str, str]:
         """What follows the headline, in the terminal and in the report."""
-        facts = {}
+        facts, text = {}, self.ranked_by.text
         if self.holdout:
             where = f"on {self.holdout['images']:,} images that the sweep never saw"
-            facts["Held out"] = (
-                f"{self.holdout[self.objective]:.1%} {where} ({interval_text(self.holdout['interval'])})"
-            )
+            interval = interval_text(self.holdout["interval"], self.ranked_by.decimals)
+            facts["Held out"] = f"{text(self.holdout[self.objective])} {where} ({interval})"
         facts["Winner"] = describe(self.params)
-        facts["Its mean"] = f"{self.score:.1%}" + (f" ± {self.score_std:.1%} over {seeds:,} seeds" if seeds > 1 else "")
+        facts["Its mean"] = text(self.score) + (f" ± {text(self.score_std)} over {seeds:,} seeds" if seeds > 1 else "")
         if self.tried > 1:
             among = f"{self.tried:,}" + (
                 f" tried in all, {self.compared:,} ranked" if self.tried > self.compared else ""
@@ -103,7 +104,7 @@ class Summary:
             ties = f"{counted(others, 'other configuration is', 'other configurations are')} not significantly worse."
             facts["Tied"] = ties if others else "Every other configuration is significantly worse."
             if others:
-                simplest = f"{describe(self.simplest, unlike=self.params)} ({self.simplest_score:.1%})"
+                simplest = f"{describe(self.simplest, unlike=self.params)} ({text(self.simplest_score)})"
                 facts["Simplest of them"] = "The winner itself." if self.simplest == self.params else simplest
         if self.threshold:
             facts["Threshold"] = threshold_text(self.threshold)

@@ -1,6 +1,7 @@
 """One configuration's curves over all seeds: ROC, CMC, the score histograms, and identification among strangers."""
 
 import numpy as np
+from markupsafe import escape
 
 from facecore.arrays import Array, Floats
 from facecore.evaluation.verification import NO_PAIR
@@ -8,8 +9,9 @@ from facecore.text import counted
 from facecore.user_code import USER_ERRORS
 from tracking.analysis.results import Results
 from tracking.analysis.scores import PairScores, pair_scores
+from tracking.report.commands import command
 from tracking.report.figures.charts import Curve, Scale, chart
-from tracking.report.page import Block, Picture
+from tracking.report.page import Block, Picture, code
 
 # Refitting for the curves may take this long, or this share of the sweep's time if that is more.
 _SECONDS, _SHARE_OF_SWEEP = 30.0, 0.1
@@ -35,7 +37,7 @@ def curves(results: Results, row: int, features: Array | None = None) -> list[Bl
     if fits < seeds * folds:
         where = f"over the first {fits:,} of its {seeds * folds:,} fits, which are slow"
     blocks = [_roc(found, where), _histograms(found, where), _cmc(found, where), *_open_set(found, where)]
-    return [*blocks, f"To save every score as CSV: {results.folder.command('scores')} --out scores.csv"]
+    return [*blocks, escape("To save every score as CSV: ") + code(f"{command(results, 'scores')} --out scores.csv")]
 
 
 def _roc(found: PairScores, where: str) -> Picture:
@@ -91,5 +93,7 @@ def _open_set(found: PairScores, where: str) -> list[Picture]:
 def _on_log_axis(rates: Floats, shares: Floats, least: float) -> Curve:
     """In percent from the `least` rate that can be measured, with no more points than can be seen."""
     first = max(int(np.searchsorted(rates, least * 1.001)) - 1, 0)
-    kept = np.unique(np.geomspace(1, len(rates) - first, _MOST_POINTS).round().astype(int)) + first - 1
-    return Curve("", 100 * rates[kept].clip(min=least), shares[kept])
+    rates, shares = rates[first:].clip(min=least), shares[first:]
+    way = np.log(rates / least) / np.log(2 / least) + (shares - shares[0]) / max(shares[-1] - shares[0], 1e-9)
+    kept = np.r_[np.unique((way * _MOST_POINTS / 2).astype(int), return_index=True)[1], -1]
+    return Curve("", 100 * rates[kept], shares[kept])
