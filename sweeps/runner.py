@@ -5,18 +5,19 @@ import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from facecore.errors import InputError
 from facecore.text import counted
 from sweeps.console import Console, duration
-from sweeps.execution.executor import Executor
+from sweeps.execution.executor import Executor, Pace
 from sweeps.execution.resources import measure_needs
 from sweeps.execution.scheduler import Scheduler
 from sweeps.phases.changes import describe_stored, remember_ranking
 from sweeps.phases.conclusion import conclude
+from sweeps.phases.labels import record_labels
 from sweeps.phases.preparation import Sweep, prepare
 from sweeps.phases.sending import wait_until_sent
 from sweeps.result import SweepResult
@@ -25,6 +26,7 @@ from sweeps.search.loop import SearchLoop, open_history
 from sweeps.search.race import run_race
 from sweeps.spec.request import Source, read_request
 from tracking import DEFAULT_WORKSPACE
+from tracking.analysis.labels import rows_of
 from tracking.analysis.results import Results
 from tracking.mlflow.background import BackgroundExport
 from tracking.mlflow.uri import TrackingUri
@@ -33,6 +35,9 @@ from tracking.store.manifest import Plan
 from tracking.store.trials import DONE, IMPOSSIBLE, MISSING
 from tracking.store.workspace import Workspace
 from tracking.store.writer import Writer, continue_from_stored, exclusively
+
+if TYPE_CHECKING:
+    from sweeps.comparison.result import ComparisonResult
 
 
 def run(
@@ -47,35 +52,59 @@ def run(
     tracking_uri: str | None = None,
     tracking: bool = True,
     quiet: bool = False,
-) -> SweepResult:
+) -> "SweepResult | ComparisonResult":
     """Run a sweep, or what is missing of it. The options are those of `facesweep run`.
 
     `spec` is a TOML file, a preset's name or a dictionary of the same form; None is the demo.
     In a dictionary, `method` and `features` may be your own class or function itself.
     `overrides` are such as "k=1,3,5". `data` is a path, a Dataset, a data frame or a pair (X, y).
+    A list of those, or a list in `data.path`, `data.train` or `data.splits`, makes a comparison of several sweeps.
     """
     console, workspace = Console(quiet), Workspace(dir)
     overrides = [overrides] if isinstance(overrides, str) else list(overrides)
     request = read_request(spec, overrides + ([] if workers is None else [f"run.workers={workers}"]))
     uri = TrackingUri.choose(tracking_uri, workspace) if tracking else None
-    if address and request.spec.run.workers == 0:
+    address = ray_address(address, request.spec.run.workers)
+    if request.is_comparison(data):
+        from sweeps.comparison.plan import plan_comparison
+        from sweeps.comparison.runner import run_comparison
+
+        return run_comparison(plan_comparison(request, data, name, workspace, console), request, uri, address, console)
+    return SweepRun(prepare(request, data, name, workspace, console), uri, address, console).run()
+
+
+def ray_address(address: str | None, workers: int | str | None) -> str | None:
+    """The cluster to join, or None for this machine."""
+    if address and workers == 0:
         raise InputError("--workers 0 forbids Ray, and --address asks for it. Remove one of them.")
     address = address or os.environ.get("RAY_ADDRESS") or None
-    sweep = prepare(request, data, name, workspace, console)
-    return _Run(sweep, uri, None if address == "local" else address, console).run()
+    return None if address == "local" else address
 
 
-class _Run:
-    def __init__(self, sweep: Sweep, uri: TrackingUri | None, address: str | None, console: Console) -> None:
-        self._sweep, self._uri, self._console = sweep, uri, console
-        self._started = time.monotonic()
+class SweepRun:
+    """One command's work on one sweep. In a comparison, `more_to_come` sweeps follow it, and watch its attributes."""
+
+    def __init__(
+        self, sweep: Sweep, uri: TrackingUri | None, address: str | None, console: Console, more_to_come: int = 0
+    ) -> None:
+        self.sweep, self._uri, self._console, self._more_to_come = sweep, uri, console, more_to_come
+        self.trials_done = 0
+        self.is_handed_out = False  # whether no task waits for a core any more
+        self.on_stored: list[str] = []  # which stored trials are used, and why others are not
         workers = sweep.spec.run.workers
         needs = measure_needs(sweep.sweep_data, sweep.features(), is_local=address is None or workers == 0)
         sweep.check_disk(uri is not None and uri.is_inside(sweep.folder.workspace))
         self._executor = Executor(sweep.sweep_data, sweep.code, needs, sweep.spec.run, address, console.warn)
 
+    @property
+    def most_actors(self) -> int:
+        """How many Ray actors it has used at once."""
+        return self._executor.most_actors
+
     def run(self) -> SweepResult:
-        sweep, folder, console = self._sweep, self._sweep.folder, self._console
+        """Compute, conclude and log whatever is missing."""
+        sweep, folder, console = self.sweep, self.sweep.folder, self._console
+        self._started = time.monotonic()
         with ExitStack() as stack:
             stack.enter_context(exclusively(folder))
             stack.callback(self._executor.close)
@@ -87,6 +116,8 @@ class _Run:
             configs = self._history.planned() if self._history else sweep.configs
             plan = Plan(list(configs), list(map(sweep.sweep_data.model_size, configs)))
             remember_ranking(folder, manifest, plan)
+            if not sweep.is_search:
+                record_labels(folder, manifest, sweep.labels)
             for piece in sweep.code:
                 save_code(folder, piece)
             writer = Writer(folder, manifest, plan, sweep.sweep_data.faces, sweep.versions)
@@ -98,6 +129,7 @@ class _Run:
             try:
                 writer.read_stored()  # while the logging process does the same
                 computed = self._compute(writer, export)
+                self.is_handed_out = True
                 if (left_out := results.left_out()) and not len(results.listed):
                     raise nothing_possible(left_out)
                 for rule, count in left_out.items():
@@ -124,20 +156,24 @@ class _Run:
         return result
 
     def _compute(self, writer: Writer, export: BackgroundExport | None) -> int:
-        sweep, trials, console = self._sweep, writer.trials, self._console
+        sweep, trials, console = self.sweep, writer.trials, self._console
         stored = int(np.isin(trials.state, (DONE, IMPOSSIBLE)).sum())
         if writer.damaged:
             console.warn(
                 f"{counted(len(writer.damaged), 'stored file')} had been damaged; those trials are computed again"
             )
-        for line in describe_stored(trials, sweep.code):
+        self.trials_done, self.on_stored = stored, list(describe_stored(trials, sweep.code))
+        for line in self.on_stored:
             console.say(line)
         total = None if sweep.size is None else sweep.size * len(sweep.seeds)
+        is_one_round = not (sweep.is_search or sweep.races)
         folds = sweep.sweep_data.protocol.n_folds
         with console.progress("Sweeping", "trials" if folds == 1 else "folds") as update:
             skipped = {0: 0}  # trials, by the number of pruned configurations
 
             def show(computed: int, further_folds: int) -> None:
+                self.trials_done = stored + computed
+                self.is_handed_out = is_one_round and not self._executor.backlog.has_tasks()
                 if len(pruned := writer.plan.pruned) not in skipped:
                     skipped[len(pruned)] = int((trials.state[pruned] == MISSING).sum())
                 needed = total and total - skipped[len(pruned)]
@@ -146,9 +182,11 @@ class _Run:
             scheduler = Scheduler(writer, self._executor, sweep.sweep_data, show)
             try:
                 if sweep.races:
-                    run_race(scheduler, console.say)
+                    labels = sweep.labels.values() if sweep.is_compared else ()
+                    groups = [rows_of(trials, label.planned) for label in labels if label.planned]
+                    run_race(scheduler, console.say, groups)
                 elif self._history is None:
-                    scheduler.complete(np.arange(len(trials.configs)))
+                    scheduler.complete(np.arange(len(trials.configs)), pace=Pace(self._more_to_come))
                 else:
                     loop = SearchLoop(sweep.spec.search, sweep.spaces[0], self._history, scheduler, sweep.folder.search)
                     writer.before_plan = loop.save

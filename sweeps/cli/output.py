@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 
 from tracking.analysis.results import Results
 from tracking.analysis.tables import Table
@@ -42,22 +43,29 @@ def print_winner(results: Results) -> None:
 
 
 def _print_aligned(table: Table) -> None:
+    rows = [
+        [cell_text(value, name) for name, value in zip(table, row, strict=True)]
+        for row in zip(*table.values(), strict=True)
+    ]
+    heading = [name.replace("_seconds", "_ms") for name in table]
+    print(aligned([heading, *rows], list(map(is_numeric, table.values()))))
+
+
+def aligned(rows: Sequence[Sequence[str]], to_right: Sequence[bool]) -> str:
+    """Rows of text in columns."""
     from rich.console import Console
     from rich.table import Column
     from rich.table import Table as Grid
     from rich.text import Text
 
-    columns = [
-        Column(Text(name.replace("_seconds", "_ms")), justify="right" if is_numeric(values) else "left", no_wrap=True)
-        for name, values in table.items()
-    ]
-    grid = Grid(*columns, box=None, pad_edge=False)
-    for row in zip(*table.values(), strict=True):
-        grid.add_row(*(Text(_printable(cell_text(value, name))) for name, value in zip(table, row, strict=True)))
-    console = Console(width=100_000)  # a cut number is worse than a long line
+    columns = [Column(justify="right" if right else "left", no_wrap=True) for right in to_right]
+    grid = Grid(*columns, box=None, pad_edge=False, show_header=False)
+    for row in rows:
+        grid.add_row(*(Text(_printable(text)) for text in row))
+    console = Console(width=100_000, force_jupyter=False)  # a cut number is worse than a long line
     with console.capture() as captured:
         console.print(grid)
-    print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
 def _printable(text: str) -> str:

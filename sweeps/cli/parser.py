@@ -9,6 +9,7 @@ from tracking import DEFAULT_WORKSPACE
 _RUN_EXAMPLES = """examples:
   facesweep run                               the demo, on the bundled faces
   facesweep run auto --data ~/faces           find a good model for your own
+  facesweep run baselines --data a.mat --data b.mat train=2,3,5
   facesweep run surface.toml k=1,3,5 m_pca=52:310:2
   facesweep run surface.toml search.sampler=tpe search.trials=200 --name tpe"""
 
@@ -50,7 +51,9 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
 
     run = command("run", "running", "run a sweep, or what is missing of it")
     run.epilog = _RUN_EXAMPLES
-    run.add_argument("words", nargs="*", metavar="SPEC|PRESET key=value", help="a TOML file, demo or auto; overrides")
+    run.add_argument(
+        "words", nargs="*", metavar="SPEC|PRESET key=value", help="a TOML file, demo, auto or baselines; overrides"
+    )
     run.add_argument("--dry-run", action="store_true", help="print the counts and the disk use, and run nothing")
     results = command("results", "reading", "the ranked configurations, or their trials", of_a_sweep=True)
     results.add_argument("--top", type=_at_least_zero, metavar="N", help="only the first N rows (a table shows 20)")
@@ -59,6 +62,10 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     best = command("best", "reading", "the winner and its corrected accuracy", of_a_sweep=True)
     best.add_argument("--format", choices=["table", "json"], default="table")
     command("report", "reading", "write a sweep's report, as one offline HTML file", of_a_sweep=True)
+    compare = command("compare", "comparing", "a paper's results table: each label's best setting, tested in pairs")
+    compare.add_argument("words", nargs="*", metavar="NAME", help="a comparison, or sweeps (default: the latest)")
+    compare.add_argument("--baseline", metavar="LABEL", help="what each label is tested against (default: the best)")
+    compare.add_argument("--format", choices=["table", "csv", "json", "markdown", "latex"], default="table")
     ui = command("ui", "tracking", "open MLflow's UI on this workspace")
     ui.add_argument("--port", type=_at_least_zero, default=5000, help="(default: 5000)")
     export = command("export", "tracking", "send MLflow whatever it lacks", of_a_sweep=True)
@@ -87,7 +94,9 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     for subparser in (fit, scores):
         subparser.add_argument("--use", default="best", metavar="best|simplest|RANK", help="(default: best)")
     for subparser in (run, study):
-        subparser.add_argument("--data", metavar="PATH", help="a file or folder of faces (default: the bundled ones)")
+        subparser.add_argument(
+            "--data", metavar="PATH", action="append", help="a file or folder of faces (default: the bundled ones)"
+        )
         subparser.add_argument("--name", help="what to store it under")
         subparser.add_argument("--workers", type=_at_least_zero, metavar="N", help="N Ray actors; 0 runs without Ray")
         subparser.add_argument(

@@ -7,7 +7,7 @@ import shutil
 import time
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -28,13 +28,15 @@ from facecore.user_code.finder import distributions
 from facecore.user_code.sources import OUR_PACKAGES
 from sweeps.console import Console
 from sweeps.execution.sweep_data import SweepData
-from sweeps.search.grid import count_points, expand_grid
+from sweeps.search.grid import CannotExistError, count_points, expand_grid
 from sweeps.search.loop import budget_of
+from sweeps.spec.presets import PRESETS
 from sweeps.spec.request import Request
 from sweeps.spec.schema import Data, Spec
 from sweeps.spec.space import DEFAULT_SEEDS, Space
 from tracking.store.features import FeatureCache
 from tracking.store.files import DamagedError
+from tracking.store.labels import Label
 from tracking.store.manifest import Manifest, split_digest
 from tracking.store.workspace import SweepFolder, Workspace
 
@@ -55,6 +57,8 @@ class Sweep:
     configs: list[Configuration]  # of a grid
     left_out: Counter[str]
     module_folders: list[str]
+    labels: dict[str, Label] = field(default_factory=dict)  # of a grid
+    is_compared: bool = False  # whether every label needs its best setting, however far behind it is
 
     @property
     def is_search(self) -> bool:
@@ -161,6 +165,7 @@ class Sweep:
             created_ms=now,
             seeds_changed_ms=now,
             module_folders=self.module_folders if self.code else [],
+            groups=None if faces.groups is None else faces.groups.tolist(),
         )
 
 
@@ -210,11 +215,20 @@ def prepare(request: Request, data: Any, name: str | None, workspace: Workspace,
         console.warn(warning)
     if data is not None:
         spec.data.path = faces.name
+    return prepare_loaded(request, faces, folder, console)
+
+
+def prepare_loaded(request: Request, faces: Dataset, folder: SweepFolder, console: Console) -> Sweep:
+    """The rest of `prepare`, once the data is read. Raises CannotExistError if the data cannot support the sweep."""
+    spec, workspace = request.spec, folder.workspace
     spec.name = folder.name
     options = spec.data.protocol()
-    protocol = SplitProtocol.of(faces, options, _stored_holdout(folder, faces, options))
     objective = spec.search.ranked_by
-    sweep_data = SweepData(faces, protocol, FeatureCache(workspace, faces.fingerprint), objective.needs_scores)
+    try:
+        protocol = SplitProtocol.of(faces, options, _stored_holdout(folder, faces, options))
+        sweep_data = SweepData(faces, protocol, FeatureCache(workspace, faces.fingerprint), objective.needs_scores)
+    except InputError as error:
+        raise CannotExistError(str(error)) from None
     spaces = request.spaces(sweep_data.limits(), faces.image_shape is not None)
     sweep = Sweep(
         spec,
@@ -239,7 +253,8 @@ def prepare(request: Request, data: Any, name: str | None, workspace: Workspace,
     # The driver and the logging process each hold every prediction.
     require_memory(2 * (trials * (sweep.trial_bytes + 16) + 800 * points), f"The results of {trials:,} trials", _FEWER)
     if not sweep.is_search:
-        sweep.configs, sweep.left_out = expand_grid(spaces, sweep_data)
+        sweep.configs, sweep.left_out, sweep.labels = expand_grid(spaces, sweep_data)
+    sweep.is_compared = request.preset is PRESETS["baselines"] or any(space.label for space in spaces)
     return sweep
 
 

@@ -48,7 +48,40 @@ def _auto(limits: Limits, has_images: bool) -> Spaces:
     return [shared | single, shared | ensemble | {"members": 15, "randomness": 0.7, "fusion": "sum"}]
 
 
+def _baselines(limits: Limits, has_images: bool) -> Spaces:
+    directions, within_rank = min(limits.people - 1, limits.rank), min(limits.rank, limits.images - limits.people)
+    metric = ["euclidean", "cosine"]
+    m_lda = steps(directions // 4, directions, 4)
+    cuts = steps(min(directions, within_rank // 2), max(within_rank * 2 // 3, min(directions, within_rank)), 4)
+    blend_cut = min(cuts[1:] or cuts)
+    spaces: Spaces = [
+        {"method": "centroid", "metric": metric},
+        {"method": "eigenfaces", "m_pca": _doubling(limits.rank), "skip": [0, 3], "metric": metric},
+        {"method": "class_subspace", "m_pca": steps(1, min(limits.fewest - 1, limits.dimensions // 2, 20), 6)},
+        {"method": "fisherfaces", "m_pca": cuts, "m_lda": sorted({*m_lda, min(cuts[0], directions)}), "metric": metric},
+        {"method": "lda", "m_lda": m_lda, "shrinkage": [0.01, 0.05, 0.2, 0.6], "metric": metric},
+        {"method": "null_lda", "m_lda": m_lda, "metric": metric},
+        # Each of its directions is an optimisation of its own.
+        {"method": "blend", "m_pca": blend_cut, "m_lda": steps(1, min(directions, blend_cut, 40), 5), "blend": 0.95},
+        {"method": "kernel_fisher", "bandwidth": [1, 2, 4], "shrinkage": [0.01, 0.1], "m_lda": m_lda, "metric": metric},
+        {
+            "method": "lpp",
+            "neighbors": [min(3, limits.images - 1), "class"],
+            "m_pca": sorted({max(cuts[0], min(directions, limits.rank)), *cuts[-1:]}),
+            "dims": m_lda,
+            "metric": metric,
+        },
+        {"method": "crc", "ridge": [0.0001, 0.001, 0.01, 0.1, 1.0]},
+    ]
+    return [space | {"scale": "unit" if has_images else "pixel"} for space in spaces]
+
+
+def _doubling(most: int) -> list[int]:
+    return sorted({max(1, (most - 3) // 2**halvings) for halvings in range(5)} | {max(1, most)})
+
+
 PRESETS = {
     "demo": Preset({"run": {"workers": "all"}}, _demo),
     "auto": Preset({"search": {"race": True}}, _auto),
+    "baselines": Preset({}, _baselines),
 }

@@ -3,26 +3,31 @@
 import copy
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from facecore.axes import plain
 from facecore.data.named import NAMED
 from facecore.errors import InputError, nearest_name
 from facecore.methods import Limits
 from facecore.user_code import CodeFinder
+from facecore.user_code.parameters import AnyValue
 from sweeps.spec.overrides import parse_overrides
 from sweeps.spec.presets import PRESETS, Preset
+from sweeps.spec.ranges import parse_range
 from sweeps.spec.schema import Spec, validate_spec
 from sweeps.spec.space import Space, parse_space, stage_names
 from tracking.store.workspace import safe_name
 
 Source = str | Path | Mapping[str, Any] | None
+LIST_KEYS = ("path", "splits", "train")
+"""Of [data]. A list in any of them makes a comparison."""
 
 
 @dataclass
 class Request:
-    """A checked spec, before the data is read."""
+    """A checked spec, before the data is read. For a comparison, `spec` has the first value of each list."""
 
     spec: Spec
     origin: str  # the preset's name, or the file's
@@ -30,10 +35,28 @@ class Request:
     preset: Preset | None
     axis_overrides: dict[str, Any]
     finder: CodeFinder
+    tables: list[dict[str, Any]] = field(default_factory=list)  # the user's own [[space]] tables
+    lists: dict[str, list[Any]] = field(default_factory=dict)  # by key of [data]
+
+    def is_comparison(self, data: Any) -> bool:
+        """Whether it has lists, or `data` is one."""
+        return bool(self.lists) or isinstance(data, list)
+
+    def values(self, key: str) -> list[Any]:
+        """Every value of one of `LIST_KEYS`."""
+        return self.lists.get(key) or [getattr(self.spec.data, key)]
+
+    def member(self, **values: Any) -> "Request":
+        """One sweep of a comparison, with these values of `LIST_KEYS`."""
+        spec = self.spec.model_copy(deep=True)
+        for key, value in values.items():
+            if value != getattr(spec.data, key):
+                setattr(spec.data, key, value)
+        return replace(self, spec=spec, lists={})
 
     def spaces(self, limits: Limits | None = None, has_images: bool = True) -> list[Space]:
         """A preset's spaces need the data's limits; without them only its overrides are checked."""
-        tables = self.preset.spaces(limits, has_images) if self.preset and limits else self.spec.space
+        tables = [*(self.preset.spaces(limits, has_images) if self.preset and limits else ()), *self.tables] or [{}]
         try:
             spaces = [
                 parse_space(stage_names(table, self.finder), self.finder, self.axis_overrides) for table in tables
@@ -57,6 +80,7 @@ def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
     if source is None:
         # Whoever names axes without a spec means those axes, not the demo's besides.
         source = {} if any(key.startswith("space.") and key != "space.split_seed" for key in parsed) else "demo"
+        source = parsed.get("preset", source)
     preset, file, origin = None, None, "sweep"
     if isinstance(source, Mapping):
         document = {key: value if key == "space" else _plain(value) for key, value in source.items()}
@@ -67,6 +91,7 @@ def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
         file = Path(source).expanduser()
         document, origin = _read_file(file), file.stem
     axis_overrides = {}
+    was_list = {key for key in LIST_KEYS if isinstance(_data_of(document).get(key), list)}
     if file and not document and not parsed:
         raise InputError(f"{file} is empty. Write a [space] table in it, or run a preset such as `facesweep run auto`.")
     for key, value in parsed.items():
@@ -81,14 +106,60 @@ def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
         if f"data.{chosen}" in parsed and f"data.{other}" not in parsed and isinstance(document["data"], dict):
             document["data"].pop(other, None)
     try:
-        spec = validate_spec(document)
+        if (named := document.pop("preset", None)) is not None:
+            preset = _find_preset(named)
+        lists = _lists(document, was_list)
+        spec = validate_spec(_with_data(document, {key: values[0] for key, values in lists.items()}))
     except InputError as error:
         raise _in_file(file, error) from None
-    request = Request(
-        spec, origin, file, preset, axis_overrides, CodeFinder([*([file.parent] if file else []), Path()])
-    )
+    tables = spec.space if "space" in document or not preset else []
+    finder = CodeFinder([*([file.parent] if file else []), Path()])
+    request = Request(spec, origin, file, preset, axis_overrides, finder, tables, lists)
+    request.tables = [stage_names(table, finder) for table in tables]
     request.spaces()  # a slip in the space should not wait for the data to load
     return request
+
+
+def _find_preset(name: Any) -> Preset:
+    if not isinstance(name, str) or name not in PRESETS:
+        raise InputError(f"preset = {name!r} is not known. {nearest_name(name, PRESETS)}")
+    return PRESETS[name]
+
+
+def _data_of(document: Mapping[str, Any]) -> dict[str, Any]:
+    return data if isinstance(data := document.get("data"), dict) else {}
+
+
+def _with_data(document: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    return document | {"data": _data_of(document) | values} if values else document
+
+
+def _lists(document: dict[str, Any], was_list: set[str]) -> dict[str, list[Any]]:
+    """The checked values of each list. One that an override has cut to a single value is still a list."""
+    lists = {}
+    for key, given in _data_of(document).items():
+        is_range = key == "train" and isinstance(given, Mapping)
+        if key in LIST_KEYS and (key in was_list or is_range or isinstance(given, list | tuple | range)):
+            lists[key] = [value for item in _items(given) for value in _spread(key, item)]
+            if not lists[key]:
+                raise InputError(f"data.{key} is an empty list. Give at least one value.")
+    first = {key: values[0] for key, values in lists.items()}
+    for key, values in lists.items():
+        checked = (getattr(validate_spec(_with_data(document, first | {key: value})).data, key) for value in values)
+        lists[key] = list(dict.fromkeys(checked))
+    if len(lists.get("path", ())) > 1 and "test_path" in _data_of(document):
+        raise InputError("data.test_path belongs to one data set, and data.path lists several. Run them one by one.")
+    return lists
+
+
+def _items(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple | range) else [given]
+
+
+def _spread(key: str, item: Any) -> list[Any]:
+    if key == "train" and isinstance(item, Mapping):
+        return parse_range("data.train", item, AnyValue()).values()
+    return [str(item) if isinstance(item, Path) else plain(item)]
 
 
 def _plain(section: Any) -> Any:
@@ -116,10 +187,16 @@ def _read_file(file: Path) -> dict[str, Any]:
         ) from None
     data = document.get("data")
     for key in ("path", "test_path", "splits"):
-        if isinstance(data, dict) and isinstance(data.get(key), str):
-            beside = file.parent / Path(data[key]).expanduser()
-            data[key] = data[key] if data[key] in NAMED and not beside.exists() else str(beside)
+        if isinstance(data, dict) and key in data:
+            data[key] = _beside(file, data[key])
     return document
+
+
+def _beside(file: Path, path: Any) -> Any:
+    if not isinstance(path, str):
+        return [_beside(file, item) for item in path] if isinstance(path, list) else path
+    beside = file.parent / Path(path).expanduser()
+    return path if path in NAMED and not beside.exists() else str(beside)
 
 
 def _in_file(file: Path | None, error: InputError) -> InputError:

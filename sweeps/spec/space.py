@@ -35,6 +35,7 @@ class Space:
     readers: dict[tuple[str, str], dict[str, Axis]]  # for each pipeline: the axis that each name sets
     code: list[UserCode] = field(compare=False)
     table: dict[str, Any] = field(compare=False)  # as it was given, with the overrides
+    label: str | None = None  # its row in a results table; without one, each method is a row
 
     @property
     def features(self) -> list[str]:
@@ -104,7 +105,7 @@ def parse_space(table: Mapping[str, Any], finder: CodeFinder, overrides: Mapping
         for feature in features
     }
     whole = _merged(table, overrides or {}, pipelines.values())
-    given = {name: value for name, value in whole.items() if name != METHOD.name}
+    given = {name: value for name, value in whole.items() if name not in (METHOD.name, "label")}
     of_methods = {_bare(axis.name) for pipeline in pipelines.values() for axis in pipeline.method.axes}
     readers = {stages: _readers(pipeline, given, of_methods) for stages, pipeline in pipelines.items()}
     axes: dict[str, Values] = {}
@@ -116,7 +117,13 @@ def parse_space(table: Mapping[str, Any], finder: CodeFinder, overrides: Mapping
         else:
             raise _no_axis(name, pipelines.values())
     seeds = sorted(listed(axes.pop(SPLIT_SEED.name))) if SPLIT_SEED.name in axes else None
-    return Space(methods, axes, seeds, pipelines, readers, list(code.values()), whole)
+    return Space(methods, axes, seeds, pipelines, readers, list(code.values()), whole, _label(whole.get("label")))
+
+
+def _label(given: Any) -> str | None:
+    if given is not None and not (isinstance(given, str) and given.strip() and given.isprintable()):
+        raise InputError(f'label = {given!r} is not allowed. Give one line of text, such as "Fisherfaces".')
+    return given
 
 
 def _merged(table: Mapping[str, Any], overrides: Mapping[str, Any], pipelines: Collection[Pipeline]) -> dict[str, Any]:
@@ -173,7 +180,7 @@ def _built_in() -> dict[str, list[Domain]]:
 
 
 def _no_axis(name: str, pipelines: Collection[Pipeline]) -> InputError:
-    known = [*(_bare(axis) for pipeline in pipelines for axis in pipeline.axes), *map(_bare, _built_in())]
+    known = [*(_bare(axis) for pipeline in pipelines for axis in pipeline.axes), *map(_bare, _built_in()), "label"]
     known += [axis for pipeline in pipelines for axis in pipeline.axes if "__" in name]
     elsewhere = [key for key in DOTTED_KEYS if key.endswith(f".{name}")] if name != "seed" else ["split_seed"]
     advice = f"Did you mean {elsewhere[0]}?" if elsewhere else nearest_name(name, known)

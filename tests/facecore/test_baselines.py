@@ -137,5 +137,4 @@ def test_the_reference_figures(public_data, file, expected):
         found = path_predictions(faces.X, faces.codes, train, test, points)
         by_method = {config.method: np.mean(predicted == faces.codes[test]) for config, predicted in found.items()}
         scores.append([by_method[point["method"]] for point in points])
-    print(100 * np.mean(scores, axis=0))
     np.testing.assert_allclose(100 * np.mean(scores, axis=0), expected, atol=0.5)

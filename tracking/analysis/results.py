@@ -185,7 +185,8 @@ class Results:
         plan = zlib.crc32(repr([config.row for config in configs]).encode()), list(layouts), self.plan.pruned
         stored = trials.state, trials.predictions, trials.seconds
         arrays = [zlib.crc32(array.data) for array in stored if array.size]
-        history = len(trials.unplanned), [path.name for path in self._earlier]
+        history: tuple[object, ...] = len(trials.unplanned), [path.name for path in self._earlier]
+        history += (self.manifest.groups,) if self.manifest.groups else ()
         return self._digest(self.manifest.id, self.manifest.seeds, self.objective.key, plan, arrays, history)
 
     @property

@@ -6,6 +6,7 @@ share images.
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,11 +32,16 @@ class Estimate(NamedTuple):
     interval: tuple[float, float]
 
 
+@lru_cache(maxsize=2)  # every label of a comparison asks for the same
+def _resamplings(images: int) -> Array:
+    return np.random.default_rng(0).multinomial(images, np.full(images, 1 / images), DRAWS).astype(np.float32)
+
+
 class Bootstrap:
     """`DRAWS` resamplings of so many images. They are the same on every call, so a figure can be reproduced."""
 
     def __init__(self, images: int) -> None:
-        self.drawn = np.random.default_rng(0).multinomial(images, np.full(images, 1 / images), DRAWS).astype(np.float32)
+        self.drawn = _resamplings(images)
 
     def scores(self, outcomes: Outcomes) -> Array:
         """(draws, configurations): the scores on the images drawn; NaN if none of theirs was."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from facecore.configuration import Configuration
 from tracking.store.configurations import decode, encode
 from tracking.store.files import DamagedError, read_json, write_json
+from tracking.store.labels import earlier_label_rankings
 from tracking.store.workspace import SweepFolder
 
 
@@ -19,9 +20,10 @@ class EarlierRanking:
     corrected: float
     interval: tuple[float, float]
 
-    def save(self, folder: SweepFolder) -> None:
-        """Add it to the sweep's earlier rankings."""
-        write_json(folder.earlier / f"{time.time_ns():020}.json", vars(self) | {"configs": encode(self.configs)})
+    def save(self, folder: SweepFolder, of_a_label: bool = False) -> None:
+        """Add it to the sweep's earlier rankings, or to those of its labels."""
+        place = earlier_label_rankings(folder) if of_a_label else folder.earlier
+        write_json(place / f"{time.time_ns():020}.json", vars(self) | {"configs": encode(self.configs)})
 
     @classmethod
     def open(cls, path: Path) -> "EarlierRanking | None":

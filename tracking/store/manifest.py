@@ -43,6 +43,7 @@ class Manifest:
     module_folders: list[str]  # where the user's modules are looked for
     state: Literal["running", "stopped", "finished"] = "running"
     wall_seconds: float = 0.0  # over all the commands that computed something
+    groups: list[str] | None = None  # each image's data.group. It is no part of the fingerprint, so it may change
     strangers: dict[str, list[int]] = field(default_factory=dict)  # by seed: who is tested but not enrolled
 
     @property

@@ -1,34 +1,29 @@
 """Running the study's sweeps, and writing its page, figures and tables."""
 
-import io
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from facecore.data import Dataset
 from facecore.errors import InputError
 from facecore.evaluation.protocol import SplitProtocol
 from facecore.models.decomposition import PCA
-from facecore.user_code import CodeFinder
+from sweeps.comparison.files import write_beside
+from sweeps.comparison.plan import Plan as ComparisonPlan
+from sweeps.comparison.runner import run_sweeps
 from sweeps.comparison.study.overview import study_page
 from sweeps.comparison.study.plan import TRAINING_SHARES, Plan, Study
 from sweeps.console import Console, duration
 from sweeps.execution.sweep_data import SweepData
 from sweeps.phases.preparation import read_data
-from sweeps.runner import run
-from sweeps.search.grid import expand_grid
+from sweeps.runner import ray_address
 from sweeps.spec.overrides import parse_overrides
 from sweeps.spec.presets import Spaces
 from sweeps.spec.request import read_request
-from sweeps.spec.space import parse_space
 from tracking import DEFAULT_WORKSPACE
-from tracking.report.figures.canvas import save
-from tracking.report.page import Listing, Page, Picture
-from tracking.store.files import replacing
+from tracking.mlflow.uri import TrackingUri
+from tracking.store.comparison import ComparisonFolder
 from tracking.store.workspace import Workspace, safe_name
-from tracking.text import write_csv
 
 _WITH_DEFAULTS: Spaces = [{"method": "eigenfaces"}, {"method": "fisherfaces", "scale": "pixel"}]
 
@@ -54,14 +49,16 @@ def run_study(
                 "or use `facesweep run`."
             )
     request = read_request({}, overrides)
+    if request.is_comparison(data):
+        raise InputError(
+            "The study takes one data set and one split. Give one value, or use `facesweep run baselines`."
+        )
     options = request.spec.data
     faces = read_data(options, data, console)
     if name is None:
         name = "study" if data is None and options.path is None else safe_name(f"study-{Path(faces.name).stem}")
-    for suffix in ("", "-class-subspace"):  # a bad name is refused before anything runs
-        workspace.sweep(name + suffix)
     protocol = {key: value for key, value in options.protocol().items() if key in options.model_fields_set}
-    sweep_data = _sweep_data(faces, protocol)
+    sweep_data = SweepData(faces, SplitProtocol.of(faces, protocol))
     # Repeated images lower the rank below its bound.
     rank = PCA(1).fit(faces.values[sweep_data.protocol.split(0).train]).rank_
     limits = sweep_data.limits()
@@ -69,61 +66,28 @@ def run_study(
     wanted = {part: (protocol, spaces) for part, spaces in study.plan.spaces().items()}
     for part, share in TRAINING_SHARES.items():
         wanted[part] = {"train": share, "holdout": options.holdout}, _WITH_DEFAULTS
-    where: dict[str, Any] = {"dir": dir, "workers": workers, "address": address, "tracking_uri": tracking_uri}
-    console.say(f"{name}: {faces.name}, {len(faces.y):,} images of {len(faces.people):,} people; {len(wanted)} sweeps")
-    for number, (part, (split, spaces)) in enumerate(wanted.items(), start=1):
-        step = f"[{number}/{len(wanted)}] {name}-{part}"
-        if reason := _why_impossible(faces, split, spaces, part):
-            study.skipped[part] = reason
-            console.say(f"{step}: left out. {reason}")
-            continue
+    plan = ComparisonPlan(ComparisonFolder(workspace, name), console)
+    for part, (split, spaces) in wanted.items():
         spec = {"data": split, "space": [space | request.axis_overrides for space in spaces]}
-        spec["tracking"] = {"experiment": name}
-        # Without the warnings, which have been shown once.
-        result = run(
-            spec, data=replace(faces, warnings=()), name=f"{name}-{part}", tracking=tracking, quiet=True, **where
-        )
-        if result.failed:
-            console.warn(f"{step}: {result.failed:,} trials failed. Running the study again retries them.")
-        console.say(f"{step}: {result.best.headline()}; {result.computed:,} trials computed")
+        if part in TRAINING_SHARES and sweep_data.protocol.given:
+            study.skipped[part] = "The data fixes its own test set."
+        elif reason := plan.add(part, read_request(spec | {"run": {"workers": workers}}), faces, faces.name).reason:
+            study.skipped[part] = reason
+    if "eigenfaces" in study.skipped:  # then nothing can exist
+        raise InputError(study.skipped["eigenfaces"])
+    uri = TrackingUri.choose(tracking_uri, workspace) if tracking else None
+    address = ray_address(address, workers)
+    plan.save({}, with_dashes=False)
+    results = run_sweeps(plan, uri, address, console)
+    for part in wanted:
+        if (result := results.get(plan.sweep_name(part))) is None:
+            study.skipped.setdefault(part, "No configuration can exist on this data.")
+            continue
         study.sweeps[part] = result.results
+        if result.failed:
+            console.warn(f"{result.name}: {result.failed:,} trials failed. Running the study again retries them.")
     console.say("Drawing the figures")
-    path = _write(study_page(study, name), workspace.root / "studies" / name)
+    page, folder = study_page(study, name), workspace.root / "studies" / name
+    write_beside(page, folder, {"study.html": page.html()})
     console.say(f"The study took {duration(time.monotonic() - started)}")
-    return path
-
-
-def _sweep_data(faces: Dataset, split: dict[str, Any]) -> SweepData:
-    return SweepData(faces, SplitProtocol.of(faces, split))
-
-
-def _why_impossible(faces: Dataset, split: dict[str, Any], spaces: Spaces, part: str) -> str | None:
-    if part in TRAINING_SHARES and (faces.is_test is not None or faces.splits is not None):
-        return "The data fixes its own test set."
-    try:
-        expand_grid([parse_space(space, CodeFinder()) for space in spaces], _sweep_data(faces, split))
-    except InputError as error:
-        if part == "eigenfaces":  # then nothing can
-            raise
-        return str(error).removesuffix(" Change the space to fit.")
-    return None
-
-
-def _write(page: Page, folder: Path) -> Path:
-
-    for name, content in _files(page):
-        with replacing(folder / name) as stream:
-            stream.write(content)
     return folder / "study.html"
-
-
-def _files(page: Page) -> Iterator[tuple[str, bytes]]:
-    yield "study.html", page.html()
-    for block in (block for section in page.sections for block in section.blocks):
-        if isinstance(block, Picture):
-            for form in ("png", "pdf"):
-                yield f"figures/{block.name}.{form}", save(block.figure, form)
-        elif isinstance(block, Listing):
-            text = io.StringIO()
-            write_csv(text, list(block.table), zip(*block.table.values(), strict=True))
-            yield f"tables/{block.name}.csv", text.getvalue().encode(errors="replace")
