@@ -9,13 +9,23 @@ from tests.commands import ROOT
 EXAMPLES = ROOT / "examples"
 
 
-@pytest.mark.parametrize("spec", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "spec", sorted({*EXAMPLES.glob("*.toml")} - {EXAMPLES / "table.toml"}), ids=lambda path: path.stem
+)
 def test_a_spec_runs_whole_on_the_bundled_faces(spec, tmp_path, capsys):
     result = sweeps.run(spec, "split_seed=0", dir=tmp_path, workers=0, tracking=False)
     assert result.failed == 0
     assert "Left out" not in capsys.readouterr().err
     assert result.best.corrected_accuracy > 0.9
     assert result.best.headline() in result.results.folder.report.read_text()
+
+
+@pytest.mark.slow
+def test_the_table_has_a_figure_in_every_cell(tmp_path):
+    overrides = ["split_seed=0", "run.report=false"]
+    table = sweeps.run(EXAMPLES / "table.toml", overrides, dir=tmp_path, workers=0, tracking=False).table
+    assert table.groupby("label").corrected_accuracy.count().eq(3).all()
+    assert table[table.label == "Maximum margin"].corrected_accuracy.is_monotonic_increasing
 
 
 def test_the_pca_script_decorrelates_and_rebuilds(tmp_path, capsys):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from facecore.text import counted
-from sweeps.comparison.table import Cell, Column, ResultsTable
+from sweeps.comparison.table import Column, ResultsTable
 from tracking.analysis.labels import LabelScore
 from tracking.analysis.paired import LEVEL
 from tracking.analysis.results import Results

@@ -69,7 +69,18 @@ def test_each_cell_is_what_a_sweep_of_that_label_alone_gives(compared, small, tm
 
 def test_dashes_have_reasons_and_tests_have_a_baseline(compared, capsys):
     table = pd.read_csv(io.StringIO(printed(capsys, compared[0], "compare", "--format", "csv")))
-    assert list(table)[:10] == "data train label corrected_accuracy low high accuracy accuracy_std p_value params".split()
+    assert " ".join(table).startswith("data train label corrected_accuracy low high accuracy accuracy_std p_value params")
+        "data",
+        "train",
+        "label",
+        "corrected_accuracy",
+        "low",
+        "high",
+        "accuracy",
+        "accuracy_std",
+        "p_value",
+        "params",
+    ]
     assert len(table) == 2 * 3 * 3
     assert (table.reason.notna() == table.accuracy.isna()).all()
     assert table[table.train == 12].reason.str.contains("leaves no test image").all()
@@ -84,7 +95,9 @@ def test_dashes_have_reasons_and_tests_have_a_baseline(compared, capsys):
 
 def test_its_sweeps_share_one_experiment(compared):
     client = client_of(compared[0])
-    parents = client.search_runs([client.get_experiment_by_name("table").experiment_id], "metrics.corrected_accuracy > 0")
+    parents = client.search_runs(
+        [client.get_experiment_by_name("table").experiment_id], "metrics.corrected_accuracy > 0"
+    )
     expected = [f"table-{data}-train{train}" for data in ("one", "two") for train in (1, 3)]
     assert sorted(run.info.run_name for run in parents) == expected == list(compared[1].sweeps)
 

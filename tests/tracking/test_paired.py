@@ -49,7 +49,9 @@ def test_a_true_gap_is_found_and_none_is_invented():
 
 
 def test_holm():
-    assert holm({"a": 0.01, "b": 0.04, "c": 0.03, "d": 0.5}) == pytest.approx({"a": 0.04, "b": 0.09, "c": 0.09, "d": 0.5})
+    assert holm({"a": 0.01, "b": 0.04, "c": 0.03, "d": 0.5}) == pytest.approx(
+        {"a": 0.04, "b": 0.09, "c": 0.09, "d": 0.5}
+    )
 
 
 def test_a_baseline_chosen_by_its_score_answers_for_every_pair():
