@@ -61,7 +61,7 @@ class RayBackend(Backend):
     def __init__(self, session: RaySession, shipment: Shipment, memory: int) -> None:
         self._session = session
         self.most_actors = 0  # of all the sweeps that share the session
-        self._resources = {"num_cpus": 1, "memory": memory} if session.is_foreign else {"num_cpus": 0}
+        self._resources = (1, memory) if session.is_foreign else (0, 0)  # on our own Ray, the count is ours
         self._features: WeakValueDictionary[int, Features] = WeakValueDictionary()  # by their key in the store
         self._objects: set[int] = set()
         self._unchecked: list[Future[Any]] = []
@@ -81,7 +81,7 @@ class RayBackend(Backend):
     def start(self) -> tuple[int, Future[Any]] | None:
         if (actor := self._session.claim_actor(self.most_actors)) is None:
             return None
-        return actor, self._session.call("start", actor, self._resources, self._shipment)
+        return actor, self._session.call("start", actor, *self._resources, self._shipment)
 
     def run(self, handle: int, step: str, task: AnyTask, features: Features) -> Future[Any]:
         if (key := next((key for key, held in self._features.items() if held is features), None)) is None:

@@ -9,6 +9,8 @@ from facecore.errors import InputError
 from sweeps.execution.actor import WorkerLostError, actor_class
 from sweeps.execution.launcher import joined, local_ray
 
+_USUAL_BYTES_A_CORE = 1e9
+
 
 class RayDriver:
     """Holds actors and objects under the caller's keys, so that the caller can be another process.
@@ -22,21 +24,26 @@ class RayDriver:
             connection = joined(address) if address else local_ray(cores, object_bytes, folder=folder)
             self._connection.enter_context(connection)
         self._class = _ray().remote(actor_class())
+        self._bytes_a_core = _USUAL_BYTES_A_CORE
         self._held: dict[int, Any] = {}
 
     def cores(self) -> int:
         """Of the nodes that are up."""
-        return int(_ray().cluster_resources().get("CPU", 0))
+        nodes = [node["Resources"] for node in _ray().nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        self._bytes_a_core = min([_USUAL_BYTES_A_CORE, *(node.get("memory", 0) / node["CPU"] for node in nodes)])
+        return int(sum(node["CPU"] for node in nodes))
 
     def put(self, key: int, value: Any) -> None:
         """Place a value in the object store."""
         self._held[key] = _ray().put(value)
 
-    def start(self, actor: int, resources: dict[str, int], shipment: int) -> Future[Any]:
+    def start(self, actor: int, cores: int, memory: int, shipment: int) -> Future[Any]:
         """Start an actor on a sweep, creating it if it is new."""
         _ray()
         if actor not in self._held:
-            self._held[actor] = self._class.options(**resources).remote()
+            # Only where it could run short: an autoscaler adds no node for it unless its node types state theirs.
+            declared = memory if memory > self._bytes_a_core else 0
+            self._held[actor] = self._class.options(num_cpus=cores, memory=declared).remote()
         return _outcome(self._held[actor].start.remote(self._held[shipment]))
 
     def run(self, actor: int, step: str, task: bytes, features: int) -> Future[Any]:
