@@ -14,7 +14,7 @@ from sweeps.execution.actor import Shipment
 
 def pack(code: Iterable[UserCode], worker_arguments: bytes) -> Shipment:
     """The user's code is among the arguments. The installed packages that it rests on must match the driver's."""
-    versions = {"numpy": "", "scipy": "", "threadpoolctl": "", "cachetools": ""}
+    versions = dict.fromkeys(("numpy", "scipy", "numba", "threadpoolctl", "cachetools"), "")
     exact = {package for piece in code for package in piece.packages if package == "sklearn" or not piece.is_copied}
     found = distributions(exact - set(OUR_PACKAGES)) | {"numpy": metadata.version("numpy")}
     versions |= {name: ".".join(version.split(".")[:2]) for name, version in found.items()}

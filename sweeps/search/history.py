@@ -8,6 +8,7 @@ import numpy as np
 
 from facecore.configuration import Configuration
 from facecore.evaluation.objectives import ACCURACY, Objective
+from facecore.threads import temporary_settings
 from tracking.analysis.results import Results
 from tracking.store.configurations import decode, encode
 from tracking.store.files import read_json, write_json
@@ -69,13 +70,14 @@ def new_study(objective: Objective, second_objective: str | None, **options: Any
     """An empty study, made without Optuna's announcement."""
     import optuna
 
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
-        first: Any = "maximize" if objective.greater_is_better else "minimize"
-        return optuna.create_study(directions=[first, "minimize"] if second_objective else [first], **options)
-    finally:
-        optuna.logging.set_verbosity(verbosity)
+    with temporary_settings():
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        try:
+            first: Any = "maximize" if objective.greater_is_better else "minimize"
+            return optuna.create_study(directions=[first, "minimize"] if second_objective else [first], **options)
+        finally:
+            optuna.logging.set_verbosity(verbosity)
 
 
 def finished_study(
@@ -112,7 +114,8 @@ def importances(results: Results) -> dict[str, float]:
 
     if len(set(results.trials.mean_score(results.ranking).tolist())) < 2:
         return {}
-    with warnings.catch_warnings(action="ignore"):
+    with temporary_settings():
+        warnings.simplefilter("ignore")
         found = optuna.importance.get_param_importances(
             finished_study(results, History.open(results.folder.search), None)
         )

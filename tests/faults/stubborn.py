@@ -25,3 +25,17 @@ class Stubborn(Moody):
 def stubborn_features(images, stall=0.0):
     time.sleep(stall)
     return images
+
+
+class Sociable(Stubborn):
+    """Slow until `log` shows that so many processes have fitted it, however long they take to come."""
+
+    def __init__(self, company=0, log=""):
+        super().__init__(log=log)
+        self.company = company
+
+    def fit(self, X, y):
+        super().fit(X, y)
+        if self.log and len(set(Path(self.log).read_text().splitlines())) < self.company:
+            time.sleep(2)
+        return self
