@@ -69,18 +69,8 @@ def test_each_cell_is_what_a_sweep_of_that_label_alone_gives(compared, small, tm
 
 def test_dashes_have_reasons_and_tests_have_a_baseline(compared, capsys):
     table = pd.read_csv(io.StringIO(printed(capsys, compared[0], "compare", "--format", "csv")))
-    assert " ".join(table).startswith("data train label corrected_accuracy low high accuracy accuracy_std p_value params")
-        "data",
-        "train",
-        "label",
-        "corrected_accuracy",
-        "low",
-        "high",
-        "accuracy",
-        "accuracy_std",
-        "p_value",
-        "params",
-    ]
+    fixed = "data train label corrected_accuracy low high accuracy accuracy_std p_value params"
+    assert " ".join(table).startswith(fixed)
     assert len(table) == 2 * 3 * 3
     assert (table.reason.notna() == table.accuracy.isna()).all()
     assert table[table.train == 12].reason.str.contains("leaves no test image").all()
