@@ -1,10 +1,9 @@
 """A model from any configuration of a sweep, on the sweep's data or on new data."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from facecore.arrays import Array
 from facecore.configuration import Configuration, public_names
@@ -12,7 +11,8 @@ from facecore.data import Dataset, load_dataset
 from facecore.errors import ImpossibleError, InputError, nearest_name
 from facecore.features import FeatureKey
 from facecore.models.calibration import lowered_to_fit
-from facecore.models.recognizer import Recognizer
+from facecore.models.model import check_limits
+from facecore.models.recognizer import Recognizer, enrolled_images
 from facecore.pipeline import Pipeline
 from facecore.subspace.training import TrainingSet
 from sweeps.console import Console
@@ -38,10 +38,9 @@ def refit(results: Results, row: int, data: Any, overrides: Iterable[str], conso
     else:
         faces = _read(results, data, options, console)
         features = FeatureKey.of(config).extract(faces.values, faces.image_shape)
-    try:
-        return fit_recognizer(faces, config, features)
-    except ImpossibleError as error:
-        raise InputError(f"{error}, on {faces.name}. {_remedy(faces, config, features)}") from None
+    if data is not None or changes:
+        _require_possible(faces, config, features)
+    return fit_recognizer(faces, config, features)
 
 
 def _changed(config: Configuration, changes: Mapping[str, Any]) -> Configuration:
@@ -71,14 +70,14 @@ def _kind(path: str | Path) -> str:
     return "" if Path(path).expanduser().is_dir() else Path(path).suffix.lower()
 
 
-def _remedy(faces: Dataset, config: Configuration, features: Array) -> str:
+def _require_possible(faces: Dataset, config: Configuration, features: Array) -> None:
+    training = TrainingSet(features, faces.codes, enrolled_images(faces), config.scale, seed=0)
     try:
-        lowered = lowered_to_fit(config, TrainingSet(features, faces.codes, np.arange(len(features)), config.scale, 0))
-    except ImpossibleError:
-        lowered = config
-    changes = [f"{name}={value}" for name, value in lowered.params().items() if value != config.params()[name]]
-    return (
-        f"Add {' '.join(changes)}, or give more images."
-        if changes
-        else "Give more images, or choose another with --use."
-    )
+        check_limits(training, config)
+    except ImpossibleError as error:
+        remedy = "Give more images, or choose another configuration with --use."
+        with suppress(ImpossibleError):
+            lowered = lowered_to_fit(config, training).params().items()
+            changes = [f"{name}={value}" for name, value in lowered if value != config.params()[name]]
+            remedy = f"Add {' '.join(changes)}, or give more images."
+        raise InputError(f"{error}, on {faces.name}. {remedy}") from None

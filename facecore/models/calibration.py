@@ -67,8 +67,10 @@ class _Tested(NamedTuple):
     chances: float  # of a stranger to match in the whole model, for each one in this refit
 
 
-def calibrate(X: Array, labels: Integers, config: Configuration) -> Calibration:
-    """For the model of `config` on all these rows of features."""
+def calibrate(X: Array, labels: Integers, config: Configuration, images: Integers | None = None) -> Calibration:
+    """For the model of `config` on these rows of features, or on those of them that are `images`."""
+    if images is not None and len(images) < len(X):
+        X, labels = X[images], labels[images]
     if (people := len(np.unique(labels))) < FEWEST_PEOPLE or len(labels) < FEWEST_IMAGES:
         return Calibration(
             problem=f"calibrating one takes {FEWEST_PEOPLE} people and {FEWEST_IMAGES} images, "

@@ -154,7 +154,8 @@ def training_limits(training: TrainingSet, rank: int) -> Limits:
 
 def check_limits(training: TrainingSet, config: Configuration) -> None:
     """Raise ImpossibleError if the configuration was resolved for other images, and these are too few."""
-    method, rank = method_of(config), min(len(training.images) - 1, training.table.shape[1])
+    method, varying = method_of(config), int(training.table.rows.any(axis=0).sum())
+    rank = min(len(training.images) - 1, varying)
     defaults = {axis.name: axis.default for axis in method.axes if axis.default is not None}
     method.resolve(defaults | dict(config), training_limits(training, rank))
 

@@ -11,13 +11,13 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from facecore import format1
-from facecore.arrays import Array, Floats
+from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import CodeDigests, Configuration
 from facecore.data import Dataset, ProbeFormat
 from facecore.errors import InputError
 from facecore.features import FeatureKey
 from facecore.models.calibration import Calibration, calibrate
-from facecore.models.model import Model, check_limits, fit_model
+from facecore.models.model import Model, fit_model
 from facecore.pipeline import code_of, with_new_axes
 from facecore.subspace.training import TrainingSet
 from facecore.user_code import UNRECORDED, UserCode, register
@@ -57,14 +57,17 @@ class Recognizer:
 
     @classmethod
     def fit(cls, faces: Dataset, config: Configuration, features: Array | None = None) -> "Recognizer":
-        """Fit on every image, and calibrate. Pass `features` if they are already computed."""
+        """Fit on every image, and calibrate. Pass `features` if they are already computed.
+
+        People who are only in a fixed test set stay strangers.
+        """
         if features is None:
             features = FeatureKey.of(config).extract(faces.values, faces.image_shape)
-        training = TrainingSet(features, faces.codes, np.arange(len(features)), config.scale, seed=0)
-        check_limits(training, config)
-        model = fit_model(training, config)
-        del training  # the refits need its memory
-        return cls(model, faces.people, faces.sources, ProbeFormat.of(faces), calibrate(features, faces.codes, config))
+        images = enrolled_images(faces)
+        model = fit_model(TrainingSet(features, faces.codes, images, config.scale, seed=0), config)
+        return cls(
+            model, faces.people, faces.sources, ProbeFormat.of(faces), calibrate(features, faces.codes, config, images)
+        )
 
     def identify(self, images: Any, threshold: float | None = None) -> Identities:
         """Name the people in images (n, h, w), rows (n, d) or a data frame, as the source or the `Dataset` held them.
@@ -114,6 +117,12 @@ class Recognizer:
         model = Model.from_arrays(config, arrays)
         calibration = Calibration(**header["calibration"])
         return cls(model, arrays["people"], arrays["sources"], ProbeFormat.from_json(header), calibration)
+
+
+def enrolled_images(faces: Dataset) -> Integers:
+    """The images that a saved model is fitted on."""
+    trained = faces.codes if faces.is_test is None else faces.codes[~faces.is_test]
+    return np.flatnonzero(np.isin(faces.codes, trained))
 
 
 def is_model_file(path: Path) -> bool:

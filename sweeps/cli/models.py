@@ -34,7 +34,7 @@ def fit(arguments: Namespace) -> int:
     content = model_bytes(recognizer)
     with replacing(out) as stream:
         stream.write(content)
-    data = f"{counted(len(recognizer.sources), 'image')} of {len(recognizer.people):,} people"
+    data = f"{counted(len(recognizer.model.images), 'image')} of {len(recognizer.model.labels):,} people"
     print(f"Fitted {describe(recognizer.model.config.params())} on {data}: {out}")
     print(f"Threshold: {threshold_text(recognizer.calibration.facts())}")
     return 0

@@ -65,7 +65,7 @@ def run(arguments: Namespace) -> int:
         print()
         print_table(for_the_eye(configurations_table(results, results.ranking[:_SHOWN]), results), "table")
         if results.second_objective:
-            print(f"\nPareto front of accuracy and {results.second_objective}:")
+            print(f"\nPareto front of {results.objective.name} and {results.second_objective}:")
             print_table(for_the_eye(configurations_table(results, results.pareto), results), "table")
         print(flush=True)
         if labels_file(folder).exists() or "baselines" in arguments.words or "preset=baselines" in overrides:

@@ -108,7 +108,9 @@ def test_people_only_in_a_fixed_test_set_are_strangers(sweep, tmp_path):
     X, y = DATA
     is_test = (y < 3) | np.isin(np.arange(len(y)), facecore.split(y).test)
     np.savez(tmp_path / "fixed.npz", X_train=X[~is_test], y_train=y[~is_test], X_test=X[is_test], y_test=y[is_test])
-    best = sweep("split_seed=0", "search.objective=dir_at_far", "search.far=20%", data=tmp_path / "fixed.npz").best
+    result = sweep("split_seed=0", "search.objective=dir_at_far", "search.far=20%", data=tmp_path / "fixed.npz")
+    best = result.best
+    assert set(result.model.identify(X).closest) == set(map(str, range(3, 12)))
     model, truth = facecore.Fisherfaces().fit(X[~is_test], y[~is_test]), np.maximum(y[is_test] - 3, -1)
     expected = measures_of(model.decision_function(X[is_test]), truth, model.predict(X[is_test]) - 3, far=0.2)
     assert (best.dir_at_far, best.accuracy) == pytest.approx((expected["dir_at_far"], expected["accuracy"]))
