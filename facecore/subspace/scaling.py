@@ -16,7 +16,9 @@ class Scaler:
     weight: Floats  # (d,) one over each pixel's training deviation; empty unless the scale is "pixel"
 
     def apply(self, X: Array) -> Floats:
-        X = _unit_length(X) if self.scale == "unit" else X
+        if self.scale == "unit":
+            rows = _unit_length(X)
+            return np.subtract(rows, self.mean, out=rows)
         return self._divide(np.subtract(X, self.mean, dtype=np.float64, order="C"))
 
     def _divide(self, centred: Floats) -> Floats:

@@ -110,9 +110,8 @@ def _show_comparison(result: "ComparisonResult", arguments: Namespace, console: 
 
     workspace = result.folder.workspace
     print(f"\n{overview(result.results)}", flush=True)
-    console.say(f"In full:      {workspace.command('compare', result.name)} [--format latex]")
-    if result.folder.page.exists():
-        console.say(f"Page:         {result.folder.page}")
+    console.say(f"For a paper:  {result.folder.path / 'table.tex'}, .md and .csv")
+    console.say(f"Settings, tests and a page of figures: {workspace.command('compare', result.name)}")
     if not arguments.no_tracking and not arguments.tracking_uri and workspace.database.exists():
         console.say(f"MLflow's UI:  {workspace.command('ui')}")
     for sweep in result.sweeps.values():

@@ -95,7 +95,9 @@ def plan_comparison(request: Request, data: Any, name: str | None, workspace: Wo
             for train in request.values("train"):
                 member = request.member(path=path, splits=splits, train=train)
                 if "report" not in member.spec.run.model_fields_set:
-                    member.spec.run.report = False  # the comparison has a page; `facesweep report` writes the others
+                    member.spec.run.report = (
+                        False  # drawing would take longer than the trials, so it waits to be asked for
+                    )
                 part = f"{safe_name(short)}-{safe_name(split_name) if splits else _split_name(member.spec.data, faces)}"
                 if any(other.sweep == plan.sweep_name(part) for other in plan.members):
                     raise InputError(f"Two sweeps would be called {plan.sweep_name(part)!r}. Rename one's files.")

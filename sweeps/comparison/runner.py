@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from facecore.text import counted
+from sweeps.comparison.page import remove_page, write_texts
 from sweeps.comparison.plan import Plan
 from sweeps.comparison.result import ComparisonResult
 from sweeps.console import Console, Update, duration
@@ -59,16 +60,18 @@ def describe_plan(plan: Plan) -> Iterator[str]:
 def run_comparison(
     plan: Plan, request: Request, uri: TrackingUri | None, address: str | None, console: Console
 ) -> ComparisonResult:
-    """Run what is missing of a comparison, and write its page."""
+    """Run what is missing of a comparison, and write its table."""
     spec: dict[str, Any] = plan.sweeps[0].manifest().spec | {"name": plan.folder.name}
     plan.save(spec | {"data": spec["data"] | request.lists})
-    page = None
     try:
         result = ComparisonResult(plan.folder, plan.members, run_sweeps(plan, uri, address, console))
-        page = result.write_page() if request.spec.run.report else None
-    finally:
-        if page is None:  # people open it by its path, so it must not outlive its results
-            plan.folder.page.unlink(missing_ok=True)
+    except BaseException:
+        remove_page(plan.folder)
+        raise
+    if plan.sweeps[0].spec.run.report:
+        result.write_page()
+    else:
+        write_texts(result.results, plan.folder)
     return result
 
 

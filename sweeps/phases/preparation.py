@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -43,6 +43,7 @@ from tracking.store.workspace import SweepFolder, Workspace
 MOST_SEEDS = 10_000
 _FEWER = "Use fewer configurations or seeds, or search with search.sampler=tpe."
 _LIBRARIES = ("facesweep", "numpy", "scipy", "scikit-learn", "ray", "mlflow", "optuna")
+_version = cache(version)  # each sweep of a comparison asks
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Sweep:
     @cached_property
     def versions(self) -> dict[str, str]:
         """Of Python, our libraries, and the packages that the user's code imports."""
-        known = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+        known = {"python": platform.python_version()} | {name: _version(name) for name in _LIBRARIES}
         theirs = {package for piece in self.code for package in piece.packages}
         return known | distributions(theirs - {"sklearn", *_LIBRARIES, *OUR_PACKAGES})
 

@@ -53,7 +53,7 @@ def _baselines(limits: Limits, has_images: bool) -> Spaces:
     metric = ["euclidean", "cosine"]
     m_lda = steps(directions // 4, directions, 4)
     cuts = steps(min(directions, within_rank // 2), max(within_rank * 2 // 3, min(directions, within_rank)), 4)
-    blend_cut = min(cuts[1:] or cuts)
+    blend_cut = min(cuts[-1], max(100, cuts[0]))
     spaces: Spaces = [
         {"method": "centroid", "metric": metric},
         {"method": "eigenfaces", "m_pca": _doubling(limits.rank), "skip": [0, 3], "metric": metric},
@@ -62,7 +62,13 @@ def _baselines(limits: Limits, has_images: bool) -> Spaces:
         {"method": "lda", "m_lda": m_lda, "shrinkage": [0.01, 0.05, 0.2, 0.6], "metric": metric},
         {"method": "null_lda", "m_lda": m_lda, "metric": metric},
         # Each of its directions is an optimisation of its own.
-        {"method": "blend", "m_pca": blend_cut, "m_lda": steps(1, min(directions, blend_cut, 40), 5), "blend": 0.95},
+        {
+            "method": "blend",
+            "m_pca": blend_cut,
+            "m_lda": steps(1, min(directions, blend_cut, 40), 5),
+            "blend": [0.9, 1.0],
+            "metric": metric,
+        },
         {"method": "kernel_fisher", "bandwidth": [1, 2, 4], "shrinkage": [0.01, 0.1], "m_lda": m_lda, "metric": metric},
         {
             "method": "lpp",

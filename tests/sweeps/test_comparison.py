@@ -103,6 +103,15 @@ def test_the_page_and_its_files(compared):
     assert "<right>" not in page
 
 
+def test_a_sweeps_report_follows_its_groups(sweep, small):
+    for groups in (["dim", "bright"], ["left", "frontal"]):
+        result = sweep("method=centroid", "run.report=true", data=replace(small, groups=np.tile(groups, 60)))
+    assert result.computed == 0
+    report = result.results.folder.report.read_text()
+    assert "on group frontal" in report
+    assert "on group bright" not in report
+
+
 def test_markdown_keeps_labels_as_text(compared):
     from markdown_it import MarkdownIt
     from markupsafe import Markup
@@ -136,6 +145,7 @@ def test_it_resumes_widens_and_narrows(compared, tmp_path):
     assert run("train=2:3", one).computed == 5 * 3  # nor 24 images fifteen components
     assert run("train=3").computed == 0
     assert set(sweeps.compare(dir=tmp_path).train) == {3}
+    assert set(pd.read_csv(tmp_path / "comparisons/table/table.csv").train) == {3}
 
 
 @pytest.mark.parametrize("label", ["wide", "renamed", None])

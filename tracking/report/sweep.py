@@ -17,6 +17,7 @@ from tracking.report.curves import curves
 from tracking.report.explorer import explorer
 from tracking.report.findings import findings
 from tracking.report.glossary import Glossary, named_axes
+from tracking.report.groups import by_group
 from tracking.report.page import Block, Listing, Page, Section, code
 from tracking.report.refit import refit
 from tracking.store.trials import FAILED
@@ -58,6 +59,7 @@ def sweep_figures(results: Results, effects: dict[str, Effect]) -> list[Section]
 def configuration_figures(results: Results, row: int, features: Array | None = None) -> list[Section]:
     """The sections on one ranked configuration, which in the report is the winner."""
     return [
+        Section("By group", by_group(results, row)),
         Section("The winner's errors", _mistakes(results, row, features)),
         Section("The winner's curves", curves(results, row, features)),
     ]
