@@ -29,6 +29,8 @@ from tracking.store.folds import FoldStore
 RAY_START_SECONDS, _RAY_REUSE_SECONDS = 3.0, 0.3
 _PATIENCE_SECONDS = 10.0
 _TICK_SECONDS = 0.1
+# Threads start at once, and most of our own work leaves the interpreter's lock free. Beyond a few, they queue for it.
+_THREAD_SECONDS, _MOST_THREADS, _THREAD_EFFICIENCY = 0.1, 4, 0.8
 
 
 class Pace(NamedTuple):
@@ -65,6 +67,9 @@ class Executor:
         self._queue = self.backlog.queue
         self._local: Worker | None = None
         self._nearby: Pool | None = None  # for the user's code, without Ray
+        self._threads: Pool | None = None  # for our own code, without Ray
+        self._cpu_seconds = time.process_time()
+        self._thread_count = min(needs.local_workers, _MOST_THREADS) if self._workers is None and not code else 1
         self._session: RaySession | None = None
         self._backend: RayBackend | None = None
         self._actors: Pool | None = None
@@ -97,6 +102,7 @@ class Executor:
                 return
             try:
                 self._attend_to_ray(backlog.seconds + later)
+                self._attend_to_threads(backlog.seconds + later)
                 yield from self._step()
                 if self._actors and self._session and self._session.is_shared and pace == Pace() and not len(backlog):
                     self._actors.release_idle()  # to the next sweep
@@ -107,13 +113,13 @@ class Executor:
         """No more jobs will come."""
         if self._local is not None:
             self._local.close()
-        if self._nearby is not None:
-            self._nearby.close()
-        self._local = self._nearby = None
+        for pool in filter(None, (self._nearby, self._threads)):
+            pool.close()
+        self._local = self._nearby = self._threads = None
         self._let_go_of_ray()
 
     def _pools(self) -> list[Pool]:
-        return [pool for pool in (self._actors, self._nearby) if pool is not None]
+        return [pool for pool in (self._actors, self._nearby, self._threads) if pool is not None]
 
     def _running(self) -> list[Assignment]:
         return [work for pool in self._pools() for work in pool.busy.values()]
@@ -140,6 +146,9 @@ class Executor:
                 self.watchdog.note(work)
                 if pool is self._nearby:
                     self._compare_with_estimate(work.job, work.seconds)
+                elif pool is self._threads:  # by processor time: Ray is no remedy for a machine that is busy
+                    before, self._cpu_seconds = self._cpu_seconds, time.process_time()
+                    self._compare_with_estimate(work.job, min(work.seconds, self._cpu_seconds - before))
                 yield self.backlog.accept(work.job, work.task, outcome)
             yield from self.watchdog.inspect(pool)
         yield self._run_here() if self._works_here() else None
@@ -150,6 +159,8 @@ class Executor:
             self._actors.grow(min(len(self.backlog) + len(self._actors.busy), self._backend.most_actors))
             self._hand_out(self._actors)
             self.most_actors = max(self.most_actors, self._actors.ready)
+        if self._threads is not None:
+            self._hand_out(self._threads)
         if self._is_on_its_own() and self.backlog.has_tasks() and self._queue.peek().runs_user_code:
             if self._nearby is None:
                 self._nearby = Pool(
@@ -166,6 +177,8 @@ class Executor:
     def _hand_out(self, pool: Pool) -> None:
         while pool.idle and self.backlog.has_tasks():
             actor = pool.idle[0]
+            if pool is self._threads and self._session is not None:
+                return
             if pool is not self._nearby:
                 job, task = self._queue.take(actor, actor.fold_keys)
             elif self._is_on_its_own() and self._queue.peek().runs_user_code:
@@ -184,7 +197,7 @@ class Executor:
         if not self._is_on_its_own() or (self._nearby and self._nearby.busy) or not self.backlog.has_tasks():
             return False
         job = self._queue.peek()
-        return not job.runs_user_code and (self._session is None or job.seconds < LONG_SECONDS)
+        return not (job.runs_user_code or self._threads) and (self._session is None or job.seconds < LONG_SECONDS)
 
     def _run_here(self) -> Batch | None:
         if self._local is None:
@@ -225,8 +238,19 @@ class Executor:
                 else "Ray's actors are still starting on this machine."
             )
 
+    def _attend_to_threads(self, seconds_left: float) -> None:
+        """They compute until Ray is started, if it ever is."""
+        if self._session is None:
+            if self._threads is None and self._thread_count > 1 and seconds_left > _THREAD_SECONDS:
+                self._threads = Pool(ThreadBackend(self._worker_arguments()))
+                self._threads.grow(self._thread_count)
+        elif self._threads is not None and not self._threads.busy:
+            self._threads.close()
+            self._threads = None
+
     def _repays_ray(self, seconds: float) -> bool:
-        saved = seconds * self._measured / self._expected * (1 - 1 / self._needs.local_workers)
+        on_ray = (_THREAD_EFFICIENCY if self._thread_count > 1 else 1) / self._needs.local_workers
+        saved = seconds * self._measured / self._expected * (1 / self._thread_count - on_ray)
         return saved > (_RAY_REUSE_SECONDS if shared_session(self._address) else RAY_START_SECONDS)
 
     def _local_actors(self) -> int:

@@ -14,6 +14,7 @@ import scipy
 from cachetools import LRUCache
 
 from facecore.arrays import Array
+from facecore.clock import warm_up
 from facecore.errors import ImpossibleError
 from facecore.evaluation.evaluator import Failure, MemberResult, Predictions, evaluate, score_members
 from facecore.evaluation.fold import Fold
@@ -91,6 +92,7 @@ class Worker:
         # One thread: workers do not fight over cores, and rounding is the same wherever a task runs.
         self._limits = ExitStack()
         self._limits.enter_context(one_blas_thread())
+        warm_up()
 
     def prepare(self, task: Task, rows: Array) -> None:
         """Make a task's fold and its PCA beforehand, so that the time of the user's code can be told from ours."""

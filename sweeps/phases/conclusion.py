@@ -11,6 +11,7 @@ from sweeps.execution.sweep_data import SweepData
 from tracking.analysis.importance import importances
 from tracking.analysis.results import Results
 from tracking.analysis.scores import score_on_holdout
+from tracking.analysis.timing import time_models
 from tracking.analysis.winner import save_winner, winner_model
 from tracking.store.files import json_bytes
 
@@ -33,6 +34,9 @@ def conclude(results: Results, sweep_data: SweepData, with_report: bool, console
 
     if not is_concluded:
         summary.importances = importances(results)
+    if not is_concluded and results.second_objective == "predict_seconds":
+        summary.model_seconds = time_models(results)
+        results.model_seconds = dict(summary.model_seconds)
     if not is_concluded and sweep_data.protocol.holdout:
         try:
             summary.holdout = score_on_holdout(results, features())
