@@ -54,7 +54,17 @@ def test_pruning_drops_the_poor_after_a_few_seeds(sweep):
 def test_a_second_objective_gives_a_pareto_front(sweep, cost):
     result = sweep(*SPACE, "search.sampler=tpe", "search.trials=30", f"search.minimize={cost}")
     front = {(trial.values[0], round(trial.values[1], 7)) for trial in result.study.best_trials}
-    assert front == set(zip(result.pareto.accuracy, result.pareto[cost], strict=True))
+    if cost == "model_size":
+        assert front == set(zip(result.pareto.accuracy, result.pareto[cost], strict=True))
+        return
+    # The study's front nominates models, and their own times decide.
+    timed = result.configurations.dropna(subset="model_seconds")
+    assert front <= set(zip(timed.accuracy, timed[cost], strict=True))
+    unbeaten = [
+        row.accuracy > timed.accuracy[timed.model_seconds < row.model_seconds].to_numpy(float).max(initial=0)
+        for row in timed.itertuples()
+    ]
+    assert sorted(timed.model_seconds[unbeaten]) == result.pareto.model_seconds.tolist()
 
 
 def test_a_budget_in_seconds(sweep):
