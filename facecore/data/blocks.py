@@ -132,19 +132,20 @@ def _samples(key: str, array: Array, axes: list[int], name: str) -> Dataset:
 
 def _sample_axes(array: Array) -> list[int]:
     """One, or two for people and shots. Neighbouring pixels are more alike than neighbouring samples."""
+
+    def roughness(axis: int) -> float:
+        steps = np.linspace(0, array.shape[axis] - 2, 32).astype(int)
+        return float(np.abs(array.take(steps + 1, axis).astype(np.float32) - array.take(steps, axis)).mean())
+
     axes = [axis for axis, length in enumerate(array.shape) if length > 1]
     if len(axes) <= 2:
-        rows = array.reshape(array.shape[axes[0]] if axes else 1, -1).T
-        return [axes[-1]] if axes and any(map(_are_images, (rows, rows[:, 1:], rows[:, :-1]))) else axes[:1] or [0]
+        # An end of each row may be its label. People under a series of lights can pass for an image too.
+        matrices = {axis: np.moveaxis(array, axis, 0).reshape(array.shape[axis], -1) for axis in axes}
+        fit = [axis for axis, rows in matrices.items() if any(map(_are_images, (rows, rows[:, 1:], rows[:, :-1])))]
+        return [max(fit, key=roughness)] if fit else axes[:1] or [0]
     longest = max(axes, key=array.shape.__getitem__)
     if len(axes) == 3 and _are_images(np.moveaxis(array, longest, -1).reshape(-1, array.shape[longest])):
         return [axis for axis in axes if axis != longest]
-
-    def roughness(axis: int) -> float:
-        middle = array.shape[axis] // 2
-        slab = array.take(range(max(0, middle - 4), min(middle + 4, array.shape[axis])), axis)
-        return float(np.abs(np.diff(slab.astype(np.float32), axis=axis)).mean())
-
     # An image's two axes are next to each other.
     images = [(a, b) for a, b in pairwise(axes) if min(array.shape[a], array.shape[b]) > 4]
     if not images or len(axes) > 4:

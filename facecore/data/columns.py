@@ -120,7 +120,7 @@ class Columns:
         if any(isinstance(cell, list | np.ndarray) or is_number_list(str(cell)) for cell in sample):
             return "list"
         texts = [str(cell).strip() for cell in sample]
-        if 2 * sum(bool(re.fullmatch(r"[-+.,\d eE]*\d|nan|inf", text)) for text in texts) >= len(texts):
+        if 2 * sum(bool(re.fullmatch(r"[-+.,\d\seE]*\d|nan|inf", text)) for text in texts) >= len(texts):
             return "number"
         paths = [text for text in texts if IMAGE_SUFFIX.search(text) or os.path.isfile(self.path(text))]  # noqa: PTH113
         return "path" if 2 * len(paths) > len(texts) else "text"

@@ -36,7 +36,7 @@ class Agreement(NamedTuple):
     @property
     def score(self) -> float:
         """For ranking. Merging people loses no agreement, so of two that agree, the finer labelling scores more."""
-        return max(self.kappa, 0) ** 2 * -math.log(max(self.chance, 1e-9))
+        return max(self.kappa, 0) ** 3 * -math.log(max(self.chance, 1e-9))
 
 
 class LookAlikes:

@@ -13,7 +13,7 @@ from facecore.data.messages import some
 from facecore.data.options import Options
 from facecore.data.questions import Question
 from facecore.data.readings import Reading, choose, could_be_people, grouping, in_order, readings_in_order
-from facecore.data.sides import side, sides_named, with_sides, without_side
+from facecore.data.sides import is_marker, side, sides_named, with_sides, without_side
 from facecore.errors import InputError
 
 Fields = Mapping[str, Array]
@@ -34,7 +34,7 @@ def is_label_name(key: str) -> bool:
 
 def is_split_name(key: str) -> bool:
     """Such as isTest or partition."""
-    return bool(side(key) or _SPLIT_NAME.search(key))
+    return bool(side(key) == TEST or is_marker(key) or _SPLIT_NAME.search(key))
 
 
 def label_field(data: Dataset, fields: Fields, option: str = "y", one_each: bool = False) -> Reading:
@@ -123,7 +123,7 @@ def described(data: Dataset, fields: Fields, candidates: Iterable[str], options:
 
 def _sides(data: Dataset, key: str, cells: Array) -> Array | None:
     """From words such as train and test, or from a flag with a name such as isTest."""
-    if side(key) and set(flags := np.char.lower(cells).tolist()) <= _TRUTH.keys():
+    if is_marker(key) and set(flags := np.char.lower(cells).tolist()) <= _TRUTH.keys():
         return np.array([TRAIN if _TRUTH[flag] == (side(key) == TRAIN) else TEST for flag in flags])
     sides = sides_named(cells.tolist())
     if sides is not None and (unknown := [row for row, cell in enumerate(cells) if side(cell) == UNUSED]):

@@ -40,16 +40,18 @@ def read_folder(path: Path, name: str, options: Options) -> Dataset:
         every_path = [image.name for image in images]
         sides, origin = sides_of_files(every_path, options) or (None, "")
         paths = [path for row, path in enumerate(every_path) if sides is None or sides[row] != UNUSED]
+        # A validation set, or what the user's own patterns leave out.
+        spared = {path for path in set(every_path) - set(paths) if options.states_split or side(path)}
         if sides is None and not options.states_split and not options.test_path:
             _ask_about_test_folder(paths, name, options)
-        parts = layout(paths, sides is not None or bool(options.splits))
+        parts = layout(paths, None if sides is None else sides[sides != UNUSED])
         if options.label_pattern:
             paths = [
                 path for path, person in zip(paths, by_pattern(paths, options.label_pattern), strict=True) if person
             ]
         elif not options.y:
             paths = [path for path in paths if path in parts]
-        warnings += _strays(every_path, paths, origin, name, options)
+        warnings += _strays(every_path, paths, spared, name, options)
         kept = np.isin(every_path, paths)
         data = from_images([image for image, keep in zip(images, kept, strict=True) if keep], name, options)
         fields = options.once((path, *paths), lambda: listed_fields(files, paths))
@@ -70,7 +72,7 @@ def read_folder(path: Path, name: str, options: Options) -> Dataset:
     if unused := [key for key in fields if key not in (reading.origin, options.group, split and split[1])]:
         notes.append(f"Passed over {counted(len(unused), 'listed column')}: {some(unused)}.")
     if not (listed := as_text(reading.labels) != "").all():
-        warnings += _strays(paths, data.sources[listed].tolist(), reading.origin, name, options)
+        warnings += _strays(paths, data.sources[listed].tolist(), set(), name, options)
         data, reading = data.subset(listed), reading._replace(labels=reading.labels[listed])
         split = split and (split[0][listed], split[1])
     data = labelled(data, reading)
@@ -102,8 +104,8 @@ def _people(data: Dataset, parts: list[Parts], fields: Fields, sides_in_names: b
     earlier = options.memo.get("label_pattern") if options.test_path else None
 
     def rivals() -> Iterator[Reading]:
-        yield from listed
         yield from every_reading(paths)
+        yield from listed
 
     if earlier and all(labels := by_pattern(paths, earlier)):  # A test set is named as its training set is.
         return Reading(labels, "the names, as for the training set", {})
@@ -141,8 +143,8 @@ def _with_split(choice: Choice, data: Dataset, options: Options) -> Iterator[Cho
         people = by_pattern(data.sources.tolist(), choice["label_pattern"])
         for level in list(zip(*(path.split("/")[:-1] for path in data.sources), strict=False))[:3]:
             if len(set(level)) == 2 and len(set(zip(level, people, strict=True))) > 1.5 * len(set(people)) > 4:
-                smaller = min(sorted(set(level), reverse=True), key=level.count)
-                yield choice | {"test_pattern": f"(^|/){re.escape(smaller)}/"}
+                for test in sorted(set(level), key=lambda name: ("test" not in name, level.count(name), name)):
+                    yield choice | {"test_pattern": f"(^|/){re.escape(test)}/"}
     yield choice
 
 
@@ -155,18 +157,20 @@ def _ask_about_test_folder(paths: list[str], name: str, options: Options) -> Non
             raise Question(f"{name}: {folder} could be a test set.", choices)
 
 
-def _strays(paths: list[str], kept: list[str], origin: str, name: str, options: Options) -> list[str]:
-    """A warning of the images that are passed over, or a question if they could be part of the data."""
-    if not (strays := sorted(set(paths) - set(kept))):
-        return []
-    unclaimed = [path for path in strays if not any(map(side, path.split("/")))] if origin else strays
-    if origin.startswith("data."):  # The user's own patterns left them out.
-        unclaimed = []
-    count, choices = counted(len(strays), "image"), [{"exclude": globs_for(strays, paths, options)}]
-    if options.label_pattern and unclaimed:
-        cause = f"{name}: data.label_pattern '{options.label_pattern}' finds no person in {some(strays)}."
-        raise Question(cause, choices * (len(strays) < len(kept)), "Or widen the pattern.")
-    if len(unclaimed) > max(3, len(paths) / 20):
-        cause = f"{name}: {count} lie outside {origin or 'the layout of the others'}: {some(strays)}."
-        raise Question(cause, [c for c in choices if c["exclude"]], "Otherwise move them, or set data.label_pattern.")
-    return [f"Passed over {count} outside {origin or 'the layout of the others'}: {some(strays)}."]
+def _strays(paths: list[str], kept: list[str], spared: set[str], name: str, options: Options) -> list[str]:
+    """Warnings of the images that are passed over, or a question if they could be part of the data."""
+    strays = sorted(set(paths) - set(kept) - spared)
+    if strays and (options.label_pattern or len(strays) > max(3, len(paths) / 20)):
+        globs = globs_for(strays, paths, options) if len(strays) < len(kept) else ()
+        cause = f"{counted(len(strays), 'image')} lie outside the layout or the list of the others: {some(strays)}."
+        otherwise = "Otherwise move them, or set data.label_pattern."
+        if options.label_pattern:
+            cause = f"data.label_pattern '{options.label_pattern}' finds no person in {some(strays)}."
+            otherwise = "Otherwise widen the pattern."
+        raise Question(f"{name}: {cause}", [{"exclude": globs}] * bool(globs), otherwise)
+    places = {"the training and test sets": sorted(spared), "the layout of the others": strays}
+    return [
+        f"Passed over {counted(len(files), 'image')} outside {place}: {some(files)}."
+        for place, files in places.items()
+        if files
+    ]

@@ -55,4 +55,4 @@ def _text(label: object) -> str:
     if isinstance(label, bytes):
         label = label.decode(errors="backslashreplace")
     # macOS spells accents with separate marks; MATLAB pads the rows of a char matrix.
-    return "" if label is None else unicodedata.normalize("NFC", str(label)).strip()
+    return "" if label is None else unicodedata.normalize("NFC", str(label)).replace("\xa0", " ").strip()

@@ -24,15 +24,17 @@ _CONDITION = re.compile(
 _IN_FOLDERS = ("([^/]+)/[^/]+$", "([^/]+)/[^/]+/[^/]+$", "^([^/]+)/", "^[^/]+/([^/]+)/", "([^/]+/[^/]+)/[^/]+$")
 _FIELD, _GAP = "[^-_. ]+", "[-_. ]+"
 _IN_NAMES = (
+    r"^(\D+?)(?:[-_ ]+\d+)?\.[^.]+$",
+    r"^[^-_ ]+[-_ ]+([^.]+)",
     *(f"^{(_FIELD + _GAP) * before}({_FIELD})" for before in range(2)),
     *(f"^(?:{_FIELD}{_GAP}){{{before}}}({_FIELD})" for before in range(2, 5)),
     f"^({_FIELD}{_GAP}{_FIELD})",
     r"^(.+)[-_ ]",
-    r"^[^-_ ]+[-_ ]+([^.]+)",
     r"([^-_. ]+)\.[^.]+$",
     r"^(.+?)[-_. (]*\d+\)?\.[^.]+$",
     r"^(\D*\d+)",
     r"^(\D+)",
+    r"([A-Za-z]\d+)",
     r"\d+[-_ ]*([A-Za-z]+)",
     *(rf"^(?:\D*\d+\D){{{before}}}\D*(\d+)" for before in range(1, 4)),
 )
@@ -65,13 +67,22 @@ def leading_digits(paths: Sequence[str]) -> Iterator[Reading]:
                 yield Reading(labels, "the file names", {"label_pattern": pattern})
 
 
-def layout(paths: Sequence[str], has_sides: bool) -> dict[str, Parts]:
+def layout(paths: Sequence[str], sides: Array | None) -> dict[str, Parts]:
     """Each path below the folders that all share, and without train/ or test/. Strays from the layout are left out."""
     parts = {path: tuple(path.split("/")) for path in paths}
-    if has_sides:
-        folders = Counter(folder for names in parts.values() for folder in set(names[:-1]) if side(folder))
-        sides = {folder for folder, count in folders.items() if count > len(paths) / 50 or len(folders) <= 3}
-        parts = {path: (*(n for n in names[:-1] if n not in sides), names[-1]) for path, names in parts.items()}
+    if sides is None:
+        return _below_shared_folders(parts)
+    folders = Counter(folder for names in parts.values() for folder in set(names[:-1]) if side(folder))
+    named = {folder for folder, count in folders.items() if count > len(paths) / 50 or len(folders) <= 3}
+    parts = {path: (*(name for name in names[:-1] if name not in named), names[-1]) for path, names in parts.items()}
+    together = _below_shared_folders(parts)
+    halves = [{path: parts[path] for path in np.array(paths)[sides == which].tolist()} for which in set(sides)]
+    if all(half.keys() & together.keys() for half in halves):
+        return together
+    return {path: names for half in halves for path, names in _below_shared_folders(half).items()}
+
+
+def _below_shared_folders(parts: dict[str, Parts]) -> dict[str, Parts]:
     while True:
         nested = {path: names for path, names in parts.items() if len(names) > 1}
         if 2 * len(nested) < len(parts):
@@ -84,6 +95,12 @@ def layout(paths: Sequence[str], has_sides: bool) -> dict[str, Parts]:
 def usual_reading(parts: Sequence[Parts], sides_in_names: bool) -> tuple[Reading | None, bool]:
     """A folder for each person, or the person first in the name; and whether custom leaves no doubt of it."""
     stems = [IMAGE_SUFFIX.sub("", names[-1]) for names in parts]
+    if len(nested := {names[0] for names in parts if names[1:]}) and not all(names[1:] for names in parts):
+        # One side has a folder for each person, and the other the person in the name: alice.png, alice_2.png.
+        people = [
+            names[0] if names[1:] else _longest_prefix(stem, nested) for names, stem in zip(parts, stems, strict=True)
+        ]
+        return Reading(np.array(people), "the folder and file names", {}), True
     in_names, customary = _in_names([without_side(stem) for stem in stems] if sides_in_names else stems)
     if len(parts[0]) == 1:
         return in_names, customary
@@ -97,6 +114,12 @@ def usual_reading(parts: Sequence[Parts], sides_in_names: bool) -> tuple[Reading
         return None, False
     rivalled = in_names and could_be_people(in_names.labels) and len(set(in_names.labels)) > len(set(folders))
     return Reading(np.array(folders), "the folder names", {}), not rivalled
+
+
+def _longest_prefix(stem: str, people: set[str]) -> str:
+    ends = [len(stem), *(gap.start() for gap in reversed(list(re.finditer(r"[-_. (]", stem))))]
+    unknown = match[1] if (match := _NUMBERED.fullmatch(stem)) else stem
+    return next((stem[:end] for end in ends if stem[:end] in people), unknown)
 
 
 def _in_names(stems: list[str]) -> tuple[Reading | None, bool]:

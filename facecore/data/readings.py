@@ -74,8 +74,9 @@ def choose(
         scores[own] = agreement(guess.labels)
     best = max((scores[key].score for key in found), default=0)
     top = max((scores[key].score for key in extra), default=0)
-    likely = [key for key in extra if key not in found and scores[key].score >= max(0.7 * top, 1.5 * best)]
-    likely = [key for key in likely if not found or (scores[key].is_clear and looks.of_images)][:3]
+    likely = [key for key in extra if key not in found and scores[key].score >= max(0.5 * top, 1.5 * best)]
+    likely = [key for key in likely if not found or (scores[key].is_clear and looks.of_images)]
+    likely = sorted(likely, key=lambda key: -scores[key].score)[:3]
     cause = "it is not clear who is in each image."
     if guess:
         if not likely and not any(_doubts(scores[key], scores[own], customary) for key in found.keys() - {own}):

@@ -22,6 +22,7 @@ _WORD = re.compile(
     r"|(val(?:id(?:ation)?)?|dev|eval(?:uation)?))" + _AFFIX,
     re.IGNORECASE,
 )
+_MARKER = re.compile(r"(is|in|for|idx|ind|index|indices|mask|flag|set|split|sample|rows|[-_ ])*", re.IGNORECASE)
 _TOKEN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -37,6 +38,11 @@ def without_side(name: str) -> str:
     """What Y_train and Y_test have in common."""
     bare = _TOKEN.sub(lambda token: word[1] + word[5] if (word := _WORD.fullmatch(token[0])) else token[0], name)
     return re.sub(r"([-_. ])[-_. ]+", r"\1", bare).strip("-_. ")
+
+
+def is_marker(name: str) -> bool:
+    """Whether the name says only which side it marks, as isTest and train_idx do, and Val_Kilmer does not."""
+    return bool(side(name) and _MARKER.fullmatch(without_side(re.split("[.:]", name)[-1])))
 
 
 def sides_named(names: Sequence[str]) -> Array | None:

@@ -18,6 +18,7 @@ from facecore.errors import InputError
 from facecore.text import counted
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"0|-?[1-9]\d{0,2}(\.\d{3})*")
 _RELATIVE_PATH = re.compile(r"\S*[^\W\d]\S*[/\\]\S+")
 _HEAD_LINES = 60
 _SNIFFED_CHARACTERS = 20_000
@@ -83,6 +84,10 @@ def _parsed(stream: io.StringIO, name: str, is_file: Callable[[str], bool], labe
     commas = [cell for row in body for cell in row if "," in cell and _NUMBER.fullmatch(cell)]
     # 1,234 could be either kind of comma, so it alone decides nothing and is refused as a number.
     comma = delimiter != "," and not all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
+    for column in zip(*body, strict=False) if delimiter != "," else ():
+        points = [cell for cell in column if "." in cell]
+        if 0 < len(points) < len(column) and all(map(_THOUSANDS.fullmatch, filter(None, column))):
+            raise InputError(f"{name}: the point in {points[0]} could mark thousands. Save numbers without such marks.")
     frame = pd.read_csv(
         stream,
         sep=r"\s+" if delimiter == " " else delimiter,
@@ -116,8 +121,8 @@ def _is_data(row: Row, is_file: Callable[[str], bool]) -> bool:
     if not cells or cells[0].split()[0] == "#":
         return False
     numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
-    counting = [[str(first + step) for step in range(len(numbers))] for first in (0, 1)]
-    if len(numbers) >= 2 and numbers in counting and (len(numbers) > 3 or len(numbers) < len(cells)):
+    counting = [sorted(str(first + step) for step in range(len(numbers))) for first in (0, 1)]
+    if len(numbers) >= 2 and sorted(numbers) in counting and (len(numbers) > 3 or len(numbers) < len(cells)):
         return False  # A header that numbers its columns, as pandas writes it.
     return 2 * len(numbers) > len(cells) or any(
         IMAGE_SUFFIX.search(cell)

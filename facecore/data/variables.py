@@ -10,6 +10,7 @@ from facecore.arrays import Array
 from facecore.data.array_files import Variables
 from facecore.data.blocks import label_vectors, read_block, samples_first
 from facecore.data.dataset import TEST, TRAIN, Dataset
+from facecore.data.fields import is_label_name
 from facecore.data.labels import natural_order
 from facecore.data.messages import by, some
 from facecore.data.options import Options
@@ -17,7 +18,7 @@ from facecore.data.published import index_rows, paired, with_splits
 from facecore.data.questions import Choice, Question
 from facecore.data.readings import choose, readings_in_order
 from facecore.data.samples import from_arrays, joined, label_vector, unlabelled
-from facecore.data.sides import VALIDATION, side, without_side
+from facecore.data.sides import VALIDATION, is_marker, side, without_side
 from facecore.errors import InputError
 
 Arrays = dict[str, Array]
@@ -26,6 +27,10 @@ Arrays = dict[str, Array]
 def from_variables(variables: Variables, name: str, options: Options) -> Dataset:
     """The data set in these variables."""
     arrays = {key: value for key, value in variables.items() if not isinstance(value, str)}
+    for key, array in list(arrays.items()):  # Labels such as (person, pose) for each sample.
+        if is_label_name(key) and label_vector(array).ndim == 2 and min(array.shape) <= 8 < max(array.shape):
+            columns = arrays.pop(key).T if array.shape[0] > array.shape[1] else arrays.pop(key)
+            arrays |= {f"{key}.{number}": column for number, column in enumerate(columns, 1)}
     unread = [f"{key} was not read: {why}." for key, why in variables.items() if isinstance(why, str)]
     held = some((f"{key} ({by(array.shape) or 'one value'})" for key, array in arrays.items()), 12)
     contents = " ".join([f"It holds {held or 'no array'}.", *unread])
@@ -40,15 +45,21 @@ def from_variables(variables: Variables, name: str, options: Options) -> Dataset
         raise InputError(f"{name} has no array of samples with as many labels beside it. {contents}")
 
     if len(used := _named(options.x, arrays) if options.x else []) > 1:  # A variable for each person.
-        stacks = [samples_first(arrays[key]) for key in used]
+        people = [key.rpartition(".")[0] or key for key in used]  # HDF5 keeps a group for each.
+        people = people if len(set(people)) > 1 else used
+        one_image = len(set(people)) < len(used) and arrays[used[0]].ndim == 2
+        stacks = [arrays[key][None] if one_image else samples_first(arrays[key]) for key in used]
         if len({stack.shape[1:] for stack in stacks}) > 1:
             raise InputError(f"{name}: data.x matches samples of several shapes. Narrow it. {contents}")
-        data = from_arrays(np.concatenate(stacks), np.repeat(used, list(map(len, stacks))), name)
-        data = data.noting(f"A person from each variable: {some(used)}.")
+        data = from_arrays(np.concatenate(stacks), np.repeat(people, list(map(len, stacks))), name)
+        data = data.noting(f"People from the variables' names: {some(used)}.")
     else:
         x = used[0] if used else _samples_variable(blocks, labelled, vectors, name, options)
         data, used = _with_test_set(x, arrays, blocks, vectors, name, options)
-    lists = {key: array for key, array in arrays.items() if key not in used and side(key) and array.size > 1}
+    lists = {
+        key: array for key, array in arrays.items() if key not in used and side(key) and array.size >= len(data.people)
+    }
+    lists = {key: array for key, array in lists.items() if is_marker(key) or index_rows(array)}
     if lists and not side(used[0]) and data.is_test is None and not (options.states_split or (options.y and options.x)):
         data = with_splits(data, paired(lists, name, data), " and ".join(lists), name.lower().endswith(".mat"))
         used += lists
@@ -71,8 +82,7 @@ def _named(key: str, arrays: Arrays) -> list[str]:
 def _could_be_samples(key: str, array: Array) -> bool:
     if array.dtype.kind not in "biufc" or array.squeeze().ndim < 2:
         return False
-    lists_rows = without_side(key).lower().rpartition(".")[2] in ("", "is", "idx", "ind", "index", "indices", "mask")
-    return not (side(key) and lists_rows and (index_rows(array) or np.isin(array, (0, 1)).all()))
+    return not (is_marker(key) and (index_rows(array) or np.isin(array, (0, 1)).all()))
 
 
 def _alike(one: Array, other: Array) -> bool:
@@ -87,11 +97,12 @@ def _samples_variable(blocks: Arrays, labelled: list[str], vectors: Arrays, name
         labelled = [key for key in labelled if side(key) == which] or labelled
     largest = max(blocks, key=lambda key: blocks[key].size)
     keys = labelled or [key for key in blocks if _alike(blocks[key], blocks[largest])]
-    if _alike(blocks[largest], blocks[keys[0]]) or not labelled or options.y:
+    if largest in keys or any(_alike(blocks[largest], blocks[key]) for key in keys) or options.y:
         keys = [key for key in keys if side(key) not in (TEST, VALIDATION)] or keys
     else:  # A small labelled array, such as the counts or the eyes' places, hides no larger one.
         keys = [largest, *keys]
     keys = [key for key in keys if key != options.test_x] or keys
+    keys.sort(key=lambda key: -blocks[key].size * (not side(key)))
     if len(keys) == 1:
         return keys[0]
     choices: list[Choice] = [{"x": "*"}] * (len(keys) > 2 and not labelled)

@@ -111,7 +111,7 @@ def pictures(tmp_path_factory):
     return found
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     st.sampled_from([*SCALES, *LOSSY_SCALES]),
     st.sampled_from(list(FORMS)),

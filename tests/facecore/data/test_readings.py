@@ -55,6 +55,7 @@ FILES = {
     "sides inside": (True, LATE, lambda p, s, n: f"s{p}/{side(s, 'training', 'testing')}/{s}.png"),
     "sides in names": (True, LATE, lambda p, s, n: f"{side(s)}_{NAMES[n - 1]}_{s}.png"),
     "validation": (True, LATE, lambda p, s, n: f"{side(s, test='val')}/s{p}/{s}.png"),
+    "two layouts": (True, SHOT > 1, lambda p, s, n: f"probe/s{p}/{s}.png" if s > 1 else f"gallery/s{p}.png"),
     "running number": (True, None, lambda p, s, n: f"{n}_{p}.png"),
     "person and shot": (True, None, lambda p, s, n: f"{p}_{s}.png"),
     "Val and Gal": (True, None, lambda p, s, n: f"{['Val', 'Gal', *range(8)][p - 1]}/{s}.png"),
@@ -96,6 +97,7 @@ VARIABLES = {
     "sides in order": (False, LATE, {"train": ROWS[~LATE], "test": ROWS[LATE]}),
     "test without labels": (False, None, {"X_train": ROWS, "y_train": PERSON, "X_test": ROWS[:7] // 2}),
     "misnamed": (False, None, {"X": ROWS, "label": SHOT, "sitter": PERSON}),
+    "a matrix of labels": (False, None, {"X": ROWS, "labels": np.c_[SHOT, PERSON]}),
     "in order": (False, None, {"faces": COLUMNS.T}),
     "stack in order": (False, None, {"faces": IMAGES.transpose(1, 2, 0)}),
     "colours in order": (False, None, {"faces": np.stack([IMAGES] * 3, axis=-1)}),
@@ -167,6 +169,10 @@ def test_other_containers(tmp_path):
             file[f"{side(5 * test)}/images"] = IMAGES[test == LATE]
             file[f"{side(5 * test)}/names"] = NAMES[test == LATE].astype(object)
     assert_read(load_dataset(tmp_path / "a.h5"), LATE)
+    with h5py.File(tmp_path / "b.h5", "w") as file:
+        for name, shot, image in zip(NAMES, SHOT, IMAGES, strict=True):
+            file[f"{name}/{shot}"] = image
+    assert_read(offered(tmp_path / "b.h5")[0])
     (tmp_path / "arrays").mkdir()
     for key, array in halves("X_train", "y_train", "X_test", "y_test").items():
         np.save(tmp_path / "arrays" / key, array)
@@ -235,6 +241,8 @@ TABLES = {
         PIXELS.assign(name=NAMES, note=["two\nlines"] + ["ok"] * 59).iloc[:, ::-1],
     ),
     "sorted columns": (True, None, PIXELS.assign(label=PERSON).sort_index(axis=1)),
+    "last to first": (True, None, pd.DataFrame(ROWS).iloc[:, ::-1].assign(who=NAMES)),
+    "Val": (True, None, PIXELS.assign(who=NAMES, Val_Kilmer=(PERSON == 3) * 1)),
     "a flag": (True, LATE, PIXELS.assign(subject=PERSON, is_test=LATE, shot=SHOT)),
     "usage": (True, LATE, PIXELS.assign(who=NAMES, Usage=[side(s, "Training", "PublicTest") for s in SHOT])),
     "numbered sides": (False, LATE, PIXELS.assign(label=PERSON, split=LATE * 1)),

@@ -147,6 +147,7 @@ def test_unreadable_tables(tmp_path, content, message):
         ("a,b,c,label\n#DIV/0!,5,2,1\n3,9,4,1\n8,1,5,2\n7,4,6,2\n", "line 2: a holds '#DIV/0!'"),
         ("a,b,label\n5,2,1\n9,4,1\n1,5,n/a\n4,6,n/a\n", "no label for line 4, line 5"),
         ("a;b;label\n5;2;1\n1,234;4;1\n1;5;2\n4;6;2\n", "line 3: a holds '1,234'"),
+        ("a;b;label\n5;2;1\n1.230;4;1\n1;5;2\n4;6;2\n", "1.230 could mark thousands"),
         ("label,a,b,c\n1,5,2,\n1,9,4,\n2,1,5,\n2,4,6,\n", "c is empty"),
     ],
 )
