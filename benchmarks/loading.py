@@ -1,6 +1,5 @@
 """Time `load_dataset` on 4,000 JPEGs of 250×250, beside a plain Pillow loop over the same files."""
 
-import io
 import tempfile
 import time
 from pathlib import Path
@@ -11,26 +10,22 @@ from PIL import Image, ImageOps
 from facecore.arrays import Array
 from facecore.data import load_dataset
 
-IMAGES, PER_PERSON, SIDE, MARGIN = 4_000, 20, 250, 5
+IMAGES, PER_PERSON, SIDE = 4_000, 20, 250
 
 
 def write_photos(folder: Path) -> None:
-    """Distinct colour JPEGs about as large as LFW's: shifted crops of the bundled faces, tinted and grainy."""
+    """Colour JPEGs about as large as LFW's: the bundled faces, tinted and grainy, each under blotches of its own."""
     faces = load_dataset().images
     random = np.random.default_rng(0)
-    canvas = SIDE + MARGIN
     for index in range(IMAGES):
         person, shot = divmod(index, PER_PERSON)
         if shot == 0:
-            face = Image.fromarray(faces[person % len(faces)]).resize((canvas, canvas))
+            face = Image.fromarray(faces[person % len(faces)]).resize((SIDE, SIDE))
             tinted = np.asarray(ImageOps.colorize(face, "navy", "wheat", mid="sienna"))
-            grainy = tinted + random.normal(0, 6, tinted.shape)
-            photo = Image.fromarray(grainy.clip(0, 255).astype(np.uint8))
+            grainy = Image.fromarray((tinted + random.normal(0, 8, tinted.shape)).clip(0, 255).astype(np.uint8))
             (folder / f"person_{person}").mkdir()
-        top, left = divmod(shot, MARGIN)
-        content = io.BytesIO()
-        photo.crop((left, top, left + SIDE, top + SIDE)).save(content, "JPEG", quality=85)
-        (folder / f"person_{person}" / f"{shot}.jpg").write_bytes(content.getvalue())
+        blotches = Image.fromarray(random.integers(256, size=(8, 8), dtype=np.uint8)).resize(grainy.size)
+        Image.blend(grainy, blotches.convert("RGB"), 0.25).save(folder / f"person_{person}" / f"{shot}.jpg", quality=85)
 
 
 def pillow_loop(folder: Path) -> Array:

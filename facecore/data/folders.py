@@ -44,7 +44,8 @@ def read_folder(path: Path, name: str, options: Options) -> Dataset:
         spared = {path for path in set(every_path) - set(paths) if options.states_split or side(path)}
         if sides is None and not options.states_split and not options.test_path:
             _ask_about_test_folder(paths, name, options)
-        parts = layout(paths, None if sides is None else sides[sides != UNUSED])
+        one_side = np.zeros(len(paths)) if options.states_split else None  # train/ is no person even then.
+        parts = layout(paths, one_side if sides is None else sides[sides != UNUSED])
         if options.label_pattern:
             paths = [
                 path for path, person in zip(paths, by_pattern(paths, options.label_pattern), strict=True) if person

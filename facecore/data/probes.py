@@ -60,7 +60,8 @@ class ProbeFormat:
         if hasattr(samples, "columns"):
             samples = self._numbers(samples, name)
         with reading(name, "an array of numbers", "Give as many numbers for each sample as for the next."):
-            samples = compact(np.asarray(samples).astype(np.float64, casting="same_kind", copy=False))
+            samples = np.asarray(samples)
+            samples = compact(samples if samples.dtype.kind in "biuf" else np.array(samples.tolist(), np.float64))
         if len(bad := np.argwhere(~np.isfinite(samples))):
             raise InputError(f"{name}: there are NaN or infinite values in row {bad[0, 0] + 1}. Fill them in.")
         if not (readings := list(self._readings(samples, name)) if samples.size else []):

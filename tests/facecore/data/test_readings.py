@@ -195,6 +195,7 @@ def test_everything_is_accounted_for(tmp_path):
     folder = write_files(tmp_path / "c", lambda p, s, n: f"{side(s)}/s{p}/{s}.png")
     write_files(folder, lambda p, s, n: f"extra/{n % 9}.png")
     assert_read(offered(folder)[0], LATE)
+    assert_read(load_dataset(folder, exclude="extra", test_where="none"))
 
 
 @pytest.mark.parametrize(
