@@ -1,5 +1,6 @@
 """Read one variable of samples: find the axes that run over them, and their labels among the other variables."""
 
+import statistics
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -69,9 +70,10 @@ def read_block(
     return data, [key, reading.origin, *groups[:1]]
 
 
-def samples_first(array: Array) -> Array:
-    """A matrix or a stack without labels, with the samples along its first axis."""
-    return np.moveaxis(array, _sample_axes(array)[0], 0)
+def samples_first(*arrays: Array) -> list[Array]:
+    """Matrices or stacks of one form, without labels, each with the samples along its first axis."""
+    axis = statistics.mode(_sample_axes(array)[0] for array in arrays)
+    return [np.moveaxis(array, min(axis, array.ndim - 1), 0) for array in arrays]
 
 
 def _in_order(

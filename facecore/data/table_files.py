@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -22,6 +23,8 @@ _THOUSANDS = re.compile(r"0|-?[1-9]\d{0,2}(\.\d{3})*")
 _RELATIVE_PATH = re.compile(r"\S*[^\W\d]\S*[/\\]\S+")
 _HEAD_LINES = 60
 _SNIFFED_CHARACTERS = 20_000
+# From 3.1, pandas reads floats exactly by default, and deprecates the option.
+_EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0")) else {}
 
 Row = list[str]
 
@@ -99,6 +102,7 @@ def _parsed(stream: io.StringIO, name: str, is_file: Callable[[str], bool], labe
         skipinitialspace=True,
         skip_blank_lines=False,
         low_memory=False,
+        **_EXACT_FLOATS,
     )
     frame.index = pd.RangeIndex(above + 1, above + 1 + len(frame), name="line")
     frame.attrs["notes"] = [f"Passed over {counted(titles, 'line')} above the table."] if titles else []

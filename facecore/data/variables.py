@@ -48,7 +48,7 @@ def from_variables(variables: Variables, name: str, options: Options) -> Dataset
         people = [key.rpartition(".")[0] or key for key in used]  # HDF5 keeps a group for each.
         people = people if len(set(people)) > 1 else used
         one_image = len(set(people)) < len(used) and arrays[used[0]].ndim == 2
-        stacks = [arrays[key][None] if one_image else samples_first(arrays[key]) for key in used]
+        stacks = [arrays[key][None] for key in used] if one_image else samples_first(*map(arrays.__getitem__, used))
         if len({stack.shape[1:] for stack in stacks}) > 1:
             raise InputError(f"{name}: data.x matches samples of several shapes. Narrow it. {contents}")
         data = from_arrays(np.concatenate(stacks), np.repeat(people, list(map(len, stacks))), name)
@@ -133,7 +133,7 @@ def _with_test_set(
     test_x = tests[0]
     if not (options.test_y or options.per_person or label_vectors(test_x, arrays[test_x], vectors)):
         if not label_vectors(x, arrays[x], vectors):
-            both = joined(*(unlabelled(samples_first(arrays[key]), name) for key in (x, test_x)))
+            both = joined(*(unlabelled(samples, name) for samples in samples_first(arrays[x], arrays[test_x])))
             choose(both, None, tuple, long_shots=lambda: readings_in_order(both))
         cause = f"{name}: {test_x} has no labels, so it cannot be a test set."
         raise Question(cause, [{"test_where": "none"}], "Or name them with data.test_y.")
@@ -141,7 +141,7 @@ def _with_test_set(
         train, used = read_block(x, arrays[x], vectors, name, options, one_each=True)
         twins = [key for key in vectors if key not in used and without_side(key) == without_side(used[:2][-1])]
         twins = [key for key in twins if side(key) == side(test_x)]
-        each = len(samples_first(arrays[test_x])) // len(train.people) if options.per_person else None
+        each = len(samples_first(arrays[x], arrays[test_x])[1]) // len(train.people) if options.per_person else None
         test_y = options.test_y or (twins[0] if twins and not each else None)
         theirs = replace(options, x=options.test_x, y=test_y, per_person=each)
         spare = {key: vector for key, vector in vectors.items() if key not in used or key == test_y}
