@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from facecore.data.choice.questions import Question
 from facecore.data.copies import without_copies
 from facecore.data.dataset import Dataset
 from facecore.data.messages import some
 from facecore.data.options import Options
-from facecore.data.questions import Question
 from facecore.errors import InputError
 from facecore.text import counted
 
@@ -32,6 +32,7 @@ def checked(data: Dataset, options: Options) -> Dataset:
 
 
 def require_finite(data: Dataset) -> None:
+    """Raise if any sample holds NaN or an infinity."""
     if data.values.dtype.kind == "f" and (bad := ~np.isfinite(data.values).all(axis=1)).any():
         raise InputError(
             f"{data.name}: there are missing, NaN or infinite values in {some(data.sources[bad])}. "

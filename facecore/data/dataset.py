@@ -126,9 +126,11 @@ class Dataset:
         return replace(self, splits=None if self.splits is None else self.splits[:, keep], **kept)
 
     def noting(self, *notes: str) -> "Dataset":
+        """With these notes added."""
         return replace(self, notes=(*self.notes, *notes))
 
     def warning(self, *warnings: str) -> "Dataset":
+        """With these warnings added."""
         return replace(self, warnings=(*self.warnings, *warnings))
 
     def save(self, file: BinaryIO | Path) -> None:
@@ -145,6 +147,7 @@ class Dataset:
 
     @classmethod
     def open(cls, path: Path | str) -> "Dataset":
+        """Read what `save` wrote, in this release or an earlier one."""
         with (
             reading(path, "a saved data set"),
             Path(path).open("rb") as stream,

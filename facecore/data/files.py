@@ -22,6 +22,8 @@ _ENOUGH_TO_PROJECT = 256 << 20
 
 
 class File(NamedTuple):
+    """A file on disk, in an archive or in memory."""
+
     name: str
     """The path within the data set, with forward slashes."""
     read: Callable[[int], bytes]
@@ -29,6 +31,7 @@ class File(NamedTuple):
 
 
 def expanded(path: os.PathLike[str] | str) -> Path:
+    """With ~ as the home folder."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
 
 
@@ -48,6 +51,8 @@ def in_memory(content: bytes, name: str) -> File:
 
 
 def on_disk(path: Path | str, name: str) -> File:
+    """The file at `path`, known as `name`."""
+
     def read(size: int) -> bytes:
         with open(path, "rb") as stream:  # noqa: PTH123 (a Path for each of many files is slow)
             return stream.read(size)
@@ -57,6 +62,7 @@ def on_disk(path: Path | str, name: str) -> File:
 
 @contextmanager
 def files_in(path: Path) -> Iterator[list[File]]:
+    """Every file in a folder or an archive. They can be read until the block ends."""
     if path.is_dir():
         with reading(path, "a folder", "Check its permissions and links."):
             files = list(_walk(str(path), "", frozenset()))
@@ -73,6 +79,7 @@ def files_in(path: Path) -> Iterator[list[File]]:
 
 
 def is_archive(path: Path) -> bool:
+    """Whether this is a zip or tar file, or is named as one."""
     with reading(path, "a file", "Check that it is whole, and its permissions."):
         named = path.suffix.lower() in (".zip", ".tar", ".tgz") or ".tar." in path.name.lower()
         return tarfile.is_tarfile(path) or zipfile.is_zipfile(path) or named

@@ -40,6 +40,7 @@ def memory_limit() -> int:
 
 
 def require_memory(needed: float, what: str, remedy: str = SMALLER) -> None:
+    """Raise if `what` needs more bytes than are free."""
     if needed > _NEGLIGIBLE_BYTES and needed > (room := memory_limit()):
         raise InputError(f"{what} would take {_amount(needed)} of memory, and {_amount(room)} is free. {remedy}")
 

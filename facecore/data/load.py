@@ -9,25 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from facecore.data.array_files import VARIABLE_SUFFIXES, Variables, read_npy, read_variables
 from facecore.data.checks import checked, require_finite
+from facecore.data.choice.questions import Question, load_or_ask
+from facecore.data.choice.sides import sides_of_files, with_sides
 from facecore.data.dataset import HEADER, Dataset
 from facecore.data.files import TABLE_SUFFIXES, expanded, is_archive
-from facecore.data.folders import read_folder
+from facecore.data.images.folders import read_folder
+from facecore.data.images.naming import by_pattern
 from facecore.data.intensity import Intensity
 from facecore.data.labels import clean_labels
 from facecore.data.layout import laid_out
 from facecore.data.limits import SMALLER, require_memory
+from facecore.data.matrices.files import VARIABLE_SUFFIXES, Variables, read_npy, read_variables
+from facecore.data.matrices.published import read_splits
+from facecore.data.matrices.variables import from_variables
 from facecore.data.messages import by, some
 from facecore.data.named import NAMED
-from facecore.data.naming import by_pattern
 from facecore.data.options import Options, Progress, Shape
 from facecore.data.pixels import compact, resized
-from facecore.data.published import read_splits
-from facecore.data.questions import Question, load_or_ask
 from facecore.data.samples import as_samples, from_arrays, joined, miscounted, stated_labels, without_giveaways
-from facecore.data.sides import sides_of_files, with_sides
-from facecore.data.variables import from_variables
 from facecore.errors import InputError
 from facecore.text import counted
 
@@ -116,7 +116,7 @@ def _read(source: Any, labels: Any, options: Options) -> Dataset:
     if source is None or isinstance(source, str | os.PathLike):
         return _read_path(expanded("orl" if source is None else source), source is None, labels, options)
     if hasattr(source, "iloc") and hasattr(source, "columns"):
-        from facecore.data.tables import from_frame
+        from facecore.data.tables.frames import from_frame
 
         frame = source.reset_index(drop=source.index.names == [None]).rename_axis("row")
         return from_frame(frame, labels, "data frame", Path(), options)
@@ -151,8 +151,8 @@ def _read_path(path: Path, bundled: bool, labels: Any, options: Options) -> Data
             return Dataset.open(path)
         return from_variables(variables, name, options)
     if path.is_file() and suffix in TABLE_SUFFIXES:
-        from facecore.data.table_files import read_table  # These two import pandas.
-        from facecore.data.tables import from_frame
+        from facecore.data.tables.files import read_table  # These two import pandas.
+        from facecore.data.tables.frames import from_frame
 
         frame = options.once((path, options.y), lambda: read_table(path, options.y))
         return from_frame(frame, None, name, path.parent, options)

@@ -7,11 +7,13 @@ from facecore.errors import InputError
 
 
 def some(items: Iterable[object], most: int = 5) -> str:
+    """Such as "a, b, c and 7 more"."""
     texts = [str(item) for item in items]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def by(shape: Iterable[int]) -> str:
+    """Such as "56×46"."""
     return "×".join(map(str, shape))
 
 

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from facecore.arrays import Array, Floats
-from facecore.data.array_files import read_npy
 from facecore.data.dataset import Dataset, Storage
 from facecore.data.files import TABLE_SUFFIXES, File, expanded, files_in, is_archive, on_disk
-from facecore.data.folders import image_files
+from facecore.data.images.folders import image_files
+from facecore.data.images.stacking import decoded_in_turn
 from facecore.data.intensity import Intensity
 from facecore.data.limits import require_memory
+from facecore.data.matrices.files import read_npy
 from facecore.data.messages import by, reading, some
 from facecore.data.options import Shape
 from facecore.data.pixels import compact, is_colour, resized, standardised, thumbnails
 from facecore.data.samples import grey_samples
-from facecore.data.stacking import decoded_in_turn
 from facecore.errors import InputError
 from facecore.text import counted
 
@@ -123,7 +123,7 @@ class ProbeFormat:
         return np.array([resized(image, shape).ravel() for image in images], np.float64)
 
     def _numbers(self, frame: Any, name: str) -> Array:
-        from facecore.data.columns import Columns
+        from facecore.data.tables.columns import Columns
 
         table = Columns(frame.rename_axis("row") if frame.index.name is None else frame, name, Path())
         keys = table.of("list")[:1] or table.of("number")
@@ -142,7 +142,7 @@ class ProbeFormat:
         if not path.exists():
             raise InputError(f"{path} does not exist. Give image files, or a folder of them.")
         if path.is_file() and path.suffix.lower() in (".npy", *TABLE_SUFFIXES):
-            from facecore.data.table_files import read_table
+            from facecore.data.tables.files import read_table
 
             rows = self.rows(read_npy(path) if path.suffix.lower() == ".npy" else read_table(path), str(path))
             yield from ((f"{path} row {number}", row) for number, row in enumerate(rows, 1))

@@ -11,6 +11,8 @@ from facecore.errors import InputError
 
 
 class Split(NamedTuple):
+    """The indices of the training images and of the test images."""
+
     train: Integers
     test: Integers
 

@@ -11,11 +11,14 @@ SCALES = ("none", "pixel", "image", "unit")
 
 @dataclass(frozen=True)
 class Scaler:
+    """A scaling, as fitted to training rows."""
+
     scale: str
     mean: Floats  # (d,)
     weight: Floats  # (d,) one over each pixel's training deviation; empty unless the scale is "pixel"
 
     def apply(self, X: Array) -> Floats:
+        """The rows (n, d), scaled."""
         if self.scale == "unit":
             rows = _unit_length(X)
             return np.subtract(rows, self.mean, out=rows)

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from facecore.arrays import Array
+from facecore.data.choice.questions import Question
+from facecore.data.choice.readings import Reading, choose, could_be_people, grouping, in_order, readings_in_order
+from facecore.data.choice.sides import is_marker, side, sides_named, with_sides, without_side
 from facecore.data.dataset import TEST, TRAIN, UNUSED, Dataset
 from facecore.data.labels import as_text, clean_labels
 from facecore.data.messages import some
 from facecore.data.options import Options
-from facecore.data.questions import Question
-from facecore.data.readings import Reading, choose, could_be_people, grouping, in_order, readings_in_order
-from facecore.data.sides import is_marker, side, sides_named, with_sides, without_side
 from facecore.errors import InputError
 
 Fields = Mapping[str, Array]

@@ -7,20 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from facecore.data.dataset import TEST, UNUSED, Dataset
-from facecore.data.decoding import is_image
-from facecore.data.exclusion import exclusions, globs_for
-from facecore.data.fields import Fields, by_count, is_label_name, labelled, split_field
+from facecore.arrays import Array
+from facecore.data.choice.fields import Fields, by_count, is_label_name, labelled, split_field
+from facecore.data.choice.questions import Choice, Question
+from facecore.data.choice.readings import Reading, choose, could_be_people, grouping, readings_in_order
+from facecore.data.choice.sides import side, sides_of_files, with_sides
+from facecore.data.dataset import TEST, TRAIN, UNUSED, Dataset
 from facecore.data.files import File, files_in
+from facecore.data.images.decoding import is_image
+from facecore.data.images.exclusion import exclusions, globs_for
+from facecore.data.images.lists import listed_fields
+from facecore.data.images.naming import Parts, by_pattern, every_reading, layout, leading_digits, usual_reading
+from facecore.data.images.stacking import by_person, from_images
 from facecore.data.labels import as_text, natural_order
-from facecore.data.lists import listed_fields
 from facecore.data.messages import some
-from facecore.data.naming import Parts, by_pattern, every_reading, layout, leading_digits, usual_reading
 from facecore.data.options import Options
-from facecore.data.questions import Choice, Question
-from facecore.data.readings import Reading, choose, could_be_people, grouping, readings_in_order
-from facecore.data.sides import side, sides_of_files, with_sides
-from facecore.data.stacking import by_person, from_images
 from facecore.errors import InputError
 from facecore.text import counted
 
@@ -37,47 +38,24 @@ def read_folder(path: Path, name: str, options: Options) -> Dataset:
                 f"{path} holds no images. {' '.join([*notes, ''])}"
                 "Give a folder or an archive of images, or the path of the data file itself."
             )
-        every_path = [image.name for image in images]
-        sides, origin = sides_of_files(every_path, options) or (None, "")
-        paths = [path for row, path in enumerate(every_path) if sides is None or sides[row] != UNUSED]
-        # A validation set, or what the user's own patterns leave out.
-        spared = {path for path in set(every_path) - set(paths) if options.states_split or side(path)}
-        if sides is None and not options.states_split and not options.test_path:
-            _ask_about_test_folder(paths, name, options)
-        one_side = np.zeros(len(paths)) if options.states_split else None  # train/ is no person even then.
-        parts = layout(paths, one_side if sides is None else sides[sides != UNUSED])
-        if options.label_pattern:
-            paths = [
-                path for path, person in zip(paths, by_pattern(paths, options.label_pattern), strict=True) if person
-            ]
-        elif not options.y:
-            paths = [path for path in paths if path in parts]
-        warnings += _strays(every_path, paths, spared, name, options)
-        kept = np.isin(every_path, paths)
-        data = from_images([image for image, keep in zip(images, kept, strict=True) if keep], name, options)
-        fields = options.once((path, *paths), lambda: listed_fields(files, paths))
-    if options.y and options.y not in fields:
-        known = f"Its lists have {some(fields)}." if fields else "For names, see data.label_pattern."
-        raise InputError(f'{name} has no list of the images with a column "{options.y}" for data.y. {known}')
-    split = (sides[kept], origin) if sides is not None else split_field(data, fields, options)
-    data = data if split is None else replace(data, is_test=split[0] == TEST)
-    if options.label_pattern:
-        reading = Reading(by_pattern(paths, options.label_pattern), "data.label_pattern", {})
-    elif options.y or options.per_person:
-        reading = Reading(fields[options.y], options.y, {}) if options.y else by_count(data, options)
-    else:
-        rest = {key: values for key, values in fields.items() if key not in (options.group, split and split[1])}
-        reading = _people(data, [parts[path] for path in paths], rest, origin == "the file names", options)
+        parts, sides, origin, passed = _selected([image.name for image in images], name, options)
+        data = from_images([image for image in images if image.name in parts], name, options)
+        fields = options.once((path, *parts), lambda: listed_fields(files, list(parts)))
+    if sides is None:
+        sides, origin = split_field(data, fields, options) or (None, "")
+    data = data if sides is None else replace(data, is_test=sides == TEST)
+    rest = {key: values for key, values in fields.items() if key not in (options.group, origin)}
+    reading = _stated(data, fields, options) or _guessed(data, list(parts.values()), rest, origin, options)
     if options.group in fields:
         data = replace(data, groups=as_text(fields[str(options.group)]))
-    if unused := [key for key in fields if key not in (reading.origin, options.group, split and split[1])]:
+    if unused := [key for key in rest if key != reading.origin]:
         notes.append(f"Passed over {counted(len(unused), 'listed column')}: {some(unused)}.")
     if not (listed := as_text(reading.labels) != "").all():
-        warnings += _strays(paths, data.sources[listed].tolist(), set(), name, options)
+        passed += _strays(list(parts), data.sources[listed].tolist(), set(), name, options)
         data, reading = data.subset(listed), reading._replace(labels=reading.labels[listed])
-        split = split and (split[0][listed], split[1])
     data = labelled(data, reading)
-    return by_person(data if split is None else with_sides(data, *split)).noting(*notes).warning(*warnings)
+    data = data if sides is None else with_sides(data, sides[listed], origin)
+    return by_person(data).noting(*notes).warning(*warnings, *passed)
 
 
 def image_files(files: Sequence[File], exclude: Sequence[str]) -> tuple[list[File], list[str], list[str]]:
@@ -85,41 +63,81 @@ def image_files(files: Sequence[File], exclude: Sequence[str]) -> tuple[list[Fil
     excluded, notes, warnings = exclusions([file.name for file in files], exclude)
     images, hidden, others = [], [], []
     for file in files:
-        if any(
-            (part[0] == "." and part != "..") or part.lower() in _SYSTEM_NAMES for part in file.name.split("/") if part
-        ):
+        if any(_is_hidden(part) for part in file.name.split("/")):
             hidden.append(file.name)
-        elif file.name not in excluded:
-            images.append(file) if is_image(file) else others.append(file.name)
+        elif file.name in excluded:
+            continue
+        elif is_image(file):
+            images.append(file)
+        else:
+            others.append(file.name)
     for names, kind in ((hidden, "hidden or system file"), (others, "non-image file")):
         if names:
             notes.append(f"Took no image from {counted(len(names), kind)}: {some(sorted(names))}.")
     return sorted(images, key=lambda file: natural_order()(file.name)), notes, warnings
 
 
-def _people(data: Dataset, parts: list[Parts], fields: Fields, sides_in_names: bool, options: Options) -> Reading:
+def _is_hidden(part: str) -> bool:
+    return (part.startswith(".") and part != "..") or part.lower() in _SYSTEM_NAMES
+
+
+def _selected(paths: list[str], name: str, options: Options) -> tuple[dict[str, Parts], Array | None, str, list[str]]:
+    """The images to read with their places in the layout, their sides, where those come from, and warnings."""
+    sides, origin = sides_of_files(paths, options) or (None, "")
+    if sides is None and not options.states_split and not options.test_path:
+        _ask_about_test_folder(paths, name, options)
+    side_of = dict(zip(paths, [TRAIN] * len(paths) if sides is None else sides.tolist(), strict=True))
+    kept = [path for path in paths if side_of[path] != UNUSED]
+    # A validation set, or what the user's own patterns leave out.
+    spared = {path for path in paths if side_of[path] == UNUSED and (options.states_split or side(path))}
+    parts = layout(kept, np.array([side_of[path] for path in kept]) if origin or options.states_split else None)
+    if options.label_pattern:
+        kept = np.array(kept)[by_pattern(kept, options.label_pattern) != ""].tolist()
+    elif not options.y:
+        kept = [path for path in kept if path in parts]
+    warnings = _strays(paths, kept, spared, name, options)
+    sides = np.array([side_of[path] for path in kept]) if origin else None
+    return {path: parts.get(path, ()) for path in kept}, sides, origin, warnings
+
+
+def _stated(data: Dataset, fields: Fields, options: Options) -> Reading | None:
+    """The labels that an option gives."""
+    if options.y and options.y not in fields:
+        known = f"Its lists have {some(fields)}." if fields else "For names, see data.label_pattern."
+        raise InputError(f'{data.name} has no list of the images with a column "{options.y}" for data.y. {known}')
+    if options.y:
+        return Reading(fields[options.y], options.y, {})
+    if options.per_person:
+        return by_count(data, options)
+    if options.label_pattern:
+        return Reading(by_pattern(data.sources.tolist(), options.label_pattern), "data.label_pattern", {})
+    earlier = options.memo.get("label_pattern")
+    if earlier and all(labels := by_pattern(data.sources.tolist(), earlier)):
+        return Reading(labels, "the names, as for the training set", {})
+    return None
+
+
+def _guessed(data: Dataset, parts: list[Parts], fields: Fields, split_origin: str, options: Options) -> Reading:
+    """The one reading of the folders, the names and the lists, or a question."""
     paths = data.sources.tolist()
-    guess, customary = usual_reading(parts, sides_in_names)
+    guess, customary = usual_reading(parts, sides_in_names=split_origin == "the file names")
     listed = [Reading(as_text(values), key, {"y": key}) for key, values in fields.items()]
     listed = [reading for reading in listed if could_be_people(reading.labels)]
-    earlier = options.memo.get("label_pattern") if options.test_path else None
 
     def rivals() -> Iterator[Reading]:
         yield from every_reading(paths)
         yield from listed
 
-    if earlier and all(labels := by_pattern(paths, earlier)):  # A test set is named as its training set is.
-        return Reading(labels, "the names, as for the training set", {})
     if guess and data.is_test is not None and grouping(guess.labels) == grouping(data.is_test):
         guess = None
-    elif guess and not could_be_people(guess.labels):  # One person, or one image of each: fine if nothing else fits.
+    elif guess and not could_be_people(guess.labels):  # One image of nearly everyone: fine if nothing else fits.
         stands = options.test_path or len(parts[0]) > 1 or not any(could_be_people(r.labels) for r in rivals())
         guess = guess if stands and len(set(guess.labels)) > 1 and not listed else None
-    if named := [reading for reading in listed if is_label_name(reading.origin)] or listed:
-        same = guess and any(grouping(guess.labels) == grouping(reading.labels) for reading in named)
-        if not same and (not guess or is_label_name(named[0].origin)):
-            lone = len({grouping(reading.labels) for reading in named}) == 1
-            guess, customary = named[0] if lone else None, lone and not guess
+    # A list gives the guess if the layout has none, or if it has a column of labels that disagrees.
+    named = [reading for reading in listed if is_label_name(reading.origin)] or ([] if guess else listed)
+    groupings = {grouping(reading.labels) for reading in named}
+    if named and not (guess and grouping(guess.labels) in groupings):
+        guess, customary = named[0] if len(groupings) == 1 else None, not guess
     try:
         reading = choose(
             data,
@@ -133,7 +151,7 @@ def _people(data: Dataset, parts: list[Parts], fields: Fields, sides_in_names: b
     except Question as question:
         question.choices = [each for choice in question.choices for each in _with_split(choice, data, options)]
         raise
-    if options.test_path:
+    if options.test_path:  # The test set may be too small to show its own layout.
         options.memo["label_pattern"] = reading.choice.get("label_pattern")
     return reading
 

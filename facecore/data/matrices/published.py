@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from facecore.arrays import Array
-from facecore.data.array_files import VARIABLE_SUFFIXES, read_npy, read_variables
+from facecore.data.choice.questions import Question
+from facecore.data.choice.sides import side, sides_named, without_side
 from facecore.data.dataset import TEST, TRAIN, UNUSED, Dataset
 from facecore.data.files import expanded, read_text
 from facecore.data.labels import natural_order
+from facecore.data.matrices.files import VARIABLE_SUFFIXES, read_npy, read_variables
 from facecore.data.messages import reading, some
-from facecore.data.questions import Question
-from facecore.data.sides import side, sides_named, without_side
 from facecore.errors import InputError
 from facecore.text import counted
 

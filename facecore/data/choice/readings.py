@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from facecore.arrays import Array, Integers
+from facecore.data.choice.evidence import Agreement, LookAlikes
+from facecore.data.choice.questions import Choice, Question
 from facecore.data.dataset import Dataset
-from facecore.data.evidence import Agreement, LookAlikes
-from facecore.data.questions import Choice, Question
 from facecore.errors import InputError
 
 

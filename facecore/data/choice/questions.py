@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from facecore.data.choice.evidence import LookAlikes
 from facecore.data.dataset import Dataset
-from facecore.data.evidence import LookAlikes
 from facecore.data.options import Options
 from facecore.errors import InputError
 from facecore.text import counted

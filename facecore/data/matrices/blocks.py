@@ -8,17 +8,17 @@ from itertools import pairwise
 import numpy as np
 
 from facecore.arrays import Array
+from facecore.data.choice.fields import by_count, described, is_label_name, label_field, labelled
+from facecore.data.choice.questions import Question
+from facecore.data.choice.readings import Reading, choose, could_be_people, groups_rows, in_order, readings_in_order
+from facecore.data.choice.sides import side, without_side
 from facecore.data.dataset import Dataset
-from facecore.data.fields import by_count, described, is_label_name, label_field, labelled
 from facecore.data.labels import as_text
 from facecore.data.layout import line_length
 from facecore.data.messages import by
 from facecore.data.options import Options
 from facecore.data.pixels import is_colour
-from facecore.data.questions import Question
-from facecore.data.readings import Reading, choose, could_be_people, groups_rows, in_order, readings_in_order
 from facecore.data.samples import as_samples, miscounted, unlabelled
-from facecore.data.sides import side, without_side
 from facecore.errors import InputError
 
 Vectors = Mapping[str, Array]

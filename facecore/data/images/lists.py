@@ -8,10 +8,10 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from facecore.arrays import Array
-from facecore.data.decoding import IMAGE_SUFFIX
+from facecore.data.choice.sides import side, without_side
 from facecore.data.files import TEXT_TABLES, File
+from facecore.data.images.decoding import IMAGE_SUFFIX
 from facecore.data.labels import as_text
-from facecore.data.sides import side, without_side
 from facecore.errors import InputError
 
 
@@ -37,8 +37,8 @@ def listed_fields(files: Sequence[File], paths: Sequence[str]) -> dict[str, Arra
 
 def _columns(file: File, rows: dict[str, int]) -> list[tuple[str, Array, Array]]:
     """Each column's name and cells, and the image of each cell (-1 for none)."""
-    from facecore.data.columns import Columns
-    from facecore.data.table_files import read_csv
+    from facecore.data.tables.columns import Columns
+    from facecore.data.tables.files import read_csv
 
     try:
         table = Columns(read_csv(file, lambda cell: _row(cell, rows) >= 0), file.name, None)

@@ -7,7 +7,7 @@ import numpy as np
 
 from facecore.arrays import Array
 from facecore.data.limits import FEWER, require_memory
-from facecore.data.matlab import read_matlab
+from facecore.data.matrices.matlab import read_matlab
 from facecore.data.messages import reading
 
 Variables = dict[str, Array | str]
@@ -55,6 +55,7 @@ def _read_npz(path: Path) -> Variables:
 
 
 def read_npy(path: Path) -> Array:
+    """The one array of an .npy file."""
     with (
         reading(path, "an .npy file", "Save numbers or text, not pickled objects."),
         path.open("rb") as stream,

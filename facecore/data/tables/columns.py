@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from facecore.arrays import Array
-from facecore.data.decoding import IMAGE_SUFFIX
-from facecore.data.fields import is_label_name, is_split_name
+from facecore.data.choice.fields import is_label_name, is_split_name
+from facecore.data.choice.questions import Question
+from facecore.data.choice.readings import groups_rows
 from facecore.data.files import expanded
+from facecore.data.images.decoding import IMAGE_SUFFIX
 from facecore.data.messages import reading, some
-from facecore.data.questions import Question
-from facecore.data.readings import groups_rows
-from facecore.data.table_files import is_number_list, number_list
+from facecore.data.tables.files import is_number_list, number_list
 from facecore.errors import InputError
 
 _INDEX_NAME = re.compile(r"|#|no\.?|index|idx|row|(image|sample)?[ _]?id|unnamed.*", re.IGNORECASE)
@@ -49,16 +49,20 @@ class Columns:
         self.sources = np.array([f"{frame.index.name} {number}" for number in self.frame.index])
 
     def of(self, *kinds: str) -> list[str]:
+        """The columns of these kinds."""
         return [key for key, kind in self.kinds.items() if kind in kinds]
 
     def cells(self, key: str) -> Array:
+        """A column's values, with None for a blank."""
         column = self.frame[key]
         return np.where(column.isna(), np.array(None), column.to_numpy(dtype=object))
 
     def path(self, cell: object) -> Path:
+        """The file that a cell names."""
         return self.folder / expanded(str(cell).strip().replace("\\", "/"))
 
     def named(self, glob: str, option: str) -> list[str]:
+        """The columns that an option's name, number or glob selects."""
         keys = [key for key in self.kinds if key == glob or key == f"column {glob}"]
         if not (keys := keys or [key for key in self.kinds if fnmatchcase(key.casefold(), glob.casefold())]):
             raise InputError(f'{self.name} has no column "{glob}" for {option}. It has {some(self.kinds, 12)}.')

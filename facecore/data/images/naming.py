@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from facecore.arrays import Array
-from facecore.data.decoding import IMAGE_SUFFIX
-from facecore.data.readings import Reading, could_be_people
-from facecore.data.sides import search, side, without_side
+from facecore.data.choice.readings import Reading, could_be_people
+from facecore.data.choice.sides import search, side, without_side
+from facecore.data.images.decoding import IMAGE_SUFFIX
 
 Parts = tuple[str, ...]
 

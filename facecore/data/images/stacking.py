@@ -9,16 +9,16 @@ from functools import cache
 import numpy as np
 
 from facecore.arrays import Array
+from facecore.data.choice.questions import Question
 from facecore.data.dataset import Dataset
-from facecore.data.decoding import decoded
-from facecore.data.exclusion import suspects
 from facecore.data.files import File
+from facecore.data.images.decoding import decoded
+from facecore.data.images.exclusion import suspects
 from facecore.data.labels import natural_order
 from facecore.data.limits import require_memory
 from facecore.data.messages import by, some
 from facecore.data.options import Options, Shape
 from facecore.data.pixels import resized
-from facecore.data.questions import Question
 from facecore.errors import InputError
 from facecore.text import counted
 from facecore.threads import usable_cores

@@ -10,9 +10,9 @@ from typing import Any
 
 import pandas as pd
 
-from facecore.data.decoding import IMAGE_SUFFIX
-from facecore.data.fields import LABEL_NAME
+from facecore.data.choice.fields import LABEL_NAME
 from facecore.data.files import File, on_disk, read_text
+from facecore.data.images.decoding import IMAGE_SUFFIX
 from facecore.data.limits import FEWER, require_memory
 from facecore.data.messages import reading
 from facecore.errors import InputError
@@ -91,7 +91,7 @@ def _parsed(stream: io.StringIO, name: str, is_file: Callable[[str], bool], labe
         points = [cell for cell in column if "." in cell]
         if 0 < len(points) < len(column) and all(map(_THOUSANDS.fullmatch, filter(None, column))):
             raise InputError(f"{name}: the point in {points[0]} could mark thousands. Save numbers without such marks.")
-    frame = pd.read_csv(
+    frame: pd.DataFrame = pd.read_csv(
         stream,
         sep=r"\s+" if delimiter == " " else delimiter,
         names=range(width),
@@ -143,5 +143,6 @@ def number_list(cell: str) -> list[str]:
 
 
 def is_number_list(cell: str) -> bool:
+    """Whether a cell holds a vector."""
     items = number_list(cell)
     return len(items) > 3 and all(map(_NUMBER.fullmatch, items))

@@ -24,6 +24,7 @@ _WHITE_IS_ZERO = (262, 0)  # A TIFF tag and its value.
 
 
 def is_image(file: File) -> bool:
+    """By its suffix, or else by its first bytes."""
     if IMAGE_SUFFIX.search(file.name):
         return True
     with reading(file.name, "a file", "Check its permissions, or leave it out with data.exclude."):

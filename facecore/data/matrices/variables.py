@@ -7,18 +7,18 @@ from itertools import permutations
 import numpy as np
 
 from facecore.arrays import Array
-from facecore.data.array_files import Variables
-from facecore.data.blocks import label_vectors, read_block, samples_first
+from facecore.data.choice.fields import is_label_name
+from facecore.data.choice.questions import Choice, Question
+from facecore.data.choice.readings import choose, readings_in_order
+from facecore.data.choice.sides import VALIDATION, is_marker, side, without_side
 from facecore.data.dataset import TEST, TRAIN, Dataset
-from facecore.data.fields import is_label_name
 from facecore.data.labels import natural_order
+from facecore.data.matrices.blocks import label_vectors, read_block, samples_first
+from facecore.data.matrices.files import Variables
+from facecore.data.matrices.published import index_rows, paired, with_splits
 from facecore.data.messages import by, some
 from facecore.data.options import Options
-from facecore.data.published import index_rows, paired, with_splits
-from facecore.data.questions import Choice, Question
-from facecore.data.readings import choose, readings_in_order
 from facecore.data.samples import from_arrays, joined, label_vector, unlabelled
-from facecore.data.sides import VALIDATION, is_marker, side, without_side
 from facecore.errors import InputError
 
 Arrays = dict[str, Array]
@@ -26,11 +26,7 @@ Arrays = dict[str, Array]
 
 def from_variables(variables: Variables, name: str, options: Options) -> Dataset:
     """The data set in these variables."""
-    arrays = {key: value for key, value in variables.items() if not isinstance(value, str)}
-    for key, array in list(arrays.items()):  # Labels such as (person, pose) for each sample.
-        if is_label_name(key) and label_vector(array).ndim == 2 and min(array.shape) <= 8 < max(array.shape):
-            columns = arrays.pop(key).T if array.shape[0] > array.shape[1] else arrays.pop(key)
-            arrays |= {f"{key}.{number}": column for number, column in enumerate(columns, 1)}
+    arrays = _readable(variables)
     unread = [f"{key} was not read: {why}." for key, why in variables.items() if isinstance(why, str)]
     held = some((f"{key} ({by(array.shape) or 'one value'})" for key, array in arrays.items()), 12)
     contents = " ".join([f"It holds {held or 'no array'}.", *unread])
@@ -44,29 +40,48 @@ def from_variables(variables: Variables, name: str, options: Options) -> Dataset
     if not (options.x or blocks) or (unread and not (labelled or options.y or options.per_person)):
         raise InputError(f"{name} has no array of samples with as many labels beside it. {contents}")
 
-    if len(used := _named(options.x, arrays) if options.x else []) > 1:  # A variable for each person.
-        people = [key.rpartition(".")[0] or key for key in used]  # HDF5 keeps a group for each.
-        people = people if len(set(people)) > 1 else used
-        one_image = len(set(people)) < len(used) and arrays[used[0]].ndim == 2
-        stacks = [arrays[key][None] for key in used] if one_image else samples_first(*map(arrays.__getitem__, used))
-        if len({stack.shape[1:] for stack in stacks}) > 1:
-            raise InputError(f"{name}: data.x matches samples of several shapes. Narrow it. {contents}")
-        data = from_arrays(np.concatenate(stacks), np.repeat(people, list(map(len, stacks))), name)
-        data = data.noting(f"People from the variables' names: {some(used)}.")
+    if len(used := _named(options.x, arrays) if options.x else []) > 1:
+        data = _person_each({key: arrays[key] for key in used}, name)
     else:
         x = used[0] if used else _samples_variable(blocks, labelled, vectors, name, options)
         data, used = _with_test_set(x, arrays, blocks, vectors, name, options)
-    lists = {
-        key: array for key, array in arrays.items() if key not in used and side(key) and array.size >= len(data.people)
-    }
-    lists = {key: array for key, array in lists.items() if is_marker(key) or index_rows(array)}
-    if lists and not side(used[0]) and data.is_test is None and not (options.states_split or (options.y and options.x)):
+    lists = {key: array for key, array in arrays.items() if key not in used and _lists_rows(key, array, data)}
+    if lists and not side(used[0]) and data.is_test is None and not (options.states_split or options.test_path):
         data = with_splits(data, paired(lists, name, data), " and ".join(lists), name.lower().endswith(".mat"))
         used += lists
     if rest := [key for key in arrays if key not in used]:
         passed = f"Passed over {some((f'{key} ({by(arrays[key].shape) or 1})' for key in rest), 12)}."
         data = data.warning(passed) if any(map(side, rest)) and not options.states_split else data.noting(passed)
     return data.noting(*unread) if options.y else data.warning(*unread)
+
+
+def _readable(variables: Variables) -> Arrays:
+    """The arrays, with a matrix of labels, such as (person, pose) for each sample, as its columns."""
+    arrays = {key: value for key, value in variables.items() if not isinstance(value, str)}
+    for key, array in list(arrays.items()):
+        if is_label_name(key) and label_vector(array).ndim == 2 and min(array.shape) <= 8 < max(array.shape):
+            columns = arrays.pop(key).T if array.shape[0] > array.shape[1] else arrays.pop(key)
+            arrays |= {f"{key}.{number}": column for number, column in enumerate(columns, 1)}
+    return arrays
+
+
+def _person_each(arrays: Arrays, name: str) -> Dataset:
+    """From a variable for each person, or an HDF5 group of a stack or of single images for each."""
+    groups = [key.rpartition(".")[0] or key for key in arrays]
+    people = groups if len(set(groups)) > 1 else list(arrays)
+    if len(set(people)) < len(people) and all(array.ndim == 2 for array in arrays.values()):
+        stacks = [array[None] for array in arrays.values()]
+    else:
+        stacks = samples_first(*arrays.values())
+    if len(shapes := {stack.shape[1:] for stack in stacks}) > 1:
+        raise InputError(f"{name}: data.x matches samples of several shapes ({some(map(by, shapes))}). Narrow it.")
+    data = from_arrays(np.concatenate(stacks), np.repeat(people, list(map(len, stacks))), name)
+    return data.noting(f"People from the variables' names: {some(arrays)}.")
+
+
+def _lists_rows(key: str, array: Array, data: Dataset) -> bool:
+    """Whether this is one side of a split, such as trainIdx."""
+    return bool(side(key) and array.size >= len(data.people) and (is_marker(key) or index_rows(array)))
 
 
 def _named(key: str, arrays: Arrays) -> list[str]:
@@ -91,6 +106,7 @@ def _alike(one: Array, other: Array) -> bool:
 
 
 def _samples_variable(blocks: Arrays, labelled: list[str], vectors: Arrays, name: str, options: Options) -> str:
+    """The one variable of training samples, or a question. Its choices pair those that could be two sides."""
     if options.y in vectors:
         length, which = len(vectors[str(options.y)]), side(str(options.y))
         labelled = [key for key, array in blocks.items() if length in (array.shape[0], array.shape[-1])]
@@ -118,6 +134,7 @@ def _samples_variable(blocks: Arrays, labelled: list[str], vectors: Arrays, name
 def _with_test_set(
     x: str, arrays: Arrays, blocks: Arrays, vectors: Arrays, name: str, options: Options
 ) -> tuple[Dataset, list[str]]:
+    """The data in `x` and in its test set if it has one, and the variables that this uses."""
     alike = [key for key in blocks if key != x and _alike(blocks[key], arrays[x])]
     tests = [key for key in alike if side(key) == TEST] or [key for key in alike if side(key) == VALIDATION]
     tests = [key for key in tests if without_side(key) == without_side(x)] or tests

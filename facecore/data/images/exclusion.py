@@ -9,10 +9,10 @@ from functools import cache
 import numpy as np
 
 from facecore.arrays import Array
-from facecore.data.decoding import IMAGE_SUFFIX
+from facecore.data.choice.questions import spelled
+from facecore.data.images.decoding import IMAGE_SUFFIX
 from facecore.data.messages import some
 from facecore.data.options import Options
-from facecore.data.questions import spelled
 from facecore.text import counted
 
 _BLANK = 0.06  # of the usual contrast

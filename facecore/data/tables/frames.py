@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from facecore.data.columns import Columns, content_of
+from facecore.data.choice.fields import described, is_label_name
+from facecore.data.choice.readings import could_be_people
+from facecore.data.choice.sides import sides_of_files, with_sides
 from facecore.data.dataset import Dataset, Storage
-from facecore.data.exclusion import exclusions
-from facecore.data.fields import described, is_label_name
 from facecore.data.files import File, in_memory, on_disk
+from facecore.data.images.exclusion import exclusions
+from facecore.data.images.stacking import by_person, from_images
 from facecore.data.labels import as_text, natural_order
 from facecore.data.layout import line_length
 from facecore.data.messages import some
 from facecore.data.options import Options
-from facecore.data.readings import could_be_people
 from facecore.data.samples import picked, unlabelled
-from facecore.data.sides import sides_of_files, with_sides
-from facecore.data.stacking import by_person, from_images
+from facecore.data.tables.columns import Columns, content_of
 from facecore.errors import InputError
 from facecore.text import counted
 

@@ -1,0 +1,1 @@
+"""CSV and Parquet files, and data frames. These modules import pandas."""
