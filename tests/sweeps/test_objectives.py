@@ -1,5 +1,7 @@
 """Objectives and protocols, from the spec to the summary."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -11,6 +13,7 @@ from facecore.evaluation.objectives import OBJECTIVES
 from facecore.methods import METHODS
 from tests.helpers import blobs
 from tests.reference import measures_of
+from tracking.analysis.groups import scores_by_group
 from tracking.analysis.scores import pair_scores
 
 COUNTS = (5, 12, 6, 9, 5, 7, 14, 6, 8, 5, 6, 7)
@@ -122,6 +125,18 @@ def test_the_headline_shows_a_balanced_accuracy_that_differs(sweep):
     assert lopsided.accuracy > lopsided.balanced_accuracy + 0.2
     assert f"{lopsided.balanced_accuracy:.1%}" in lopsided.headline()
     assert "balanced" not in sweep().best.headline()
+
+
+def test_a_groups_rate_counts_its_enrolled_people_at_the_shared_threshold(sweep):
+    faces = replace(facecore.load_dataset(*DATA), groups=np.array(["a", "b"])[np.arange(sum(COUNTS)) % 2])
+    result = sweep("split_seed=0", "data.strangers=0.25", "search.objective=dir_at_far", "search.far=0.1", data=faces)
+    found = pair_scores(result.results, 0)
+    answers = found.scores.max(axis=1)
+    strangers = np.sort(answers[found.truth < 0])[::-1]
+    hits = (found.named == found.truth) & (answers > strangers[len(strangers) // 10])
+    for group, (score, _) in scores_by_group(result.results, 0).items():
+        assert score == pytest.approx(hits[(faces.groups[found.image] == group) & (found.truth >= 0)].mean())
+    assert group == "b"
 
 
 def test_the_holdout_is_scored_by_the_objective(sweep):
