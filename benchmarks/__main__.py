@@ -12,7 +12,8 @@ from tracking.mlflow import keep_mlflow_quiet
 
 # By table, the most important first. Each is a function of the same name in that module.
 TABLES = {
-    "Speed": "headline.surface headline.randomness headline.tpe headline.large headline.export driver.driver",
+    "Speed": "headline.surface headline.randomness headline.tpe headline.large headline.export driver.driver "
+    "table.table",
     "Other data and features": "wide.wide",
     "Small jobs and other commands": "projections.kernel_pca estimators.estimators everyday.small everyday.commands "
     "everyday.images everyday.ui",

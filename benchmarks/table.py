@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import sklearn
+from joblib import Parallel, delayed
 from scipy.linalg import eigh
 from scipy.sparse.csgraph import laplacian
 from sklearn.decomposition import PCA, KernelPCA
@@ -14,9 +16,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 import facecore
-from benchmarks.peers import on_every_core
 from benchmarks.setting import CORES, SCRATCH, Row, command, faces_of, public_set
 from facecore.arrays import Array
 
@@ -78,13 +80,14 @@ def peer(paths: list[Path]) -> tuple[float, float, int]:
     sets = [(normalize(faces.X), faces.codes) for faces in map(faces_of, paths)]
 
     def work(core: int) -> tuple[float, float, int]:
-        one_split(*sets[0], TRAIN[0], core)  # imports and first calls are not charged
-        wall, cpu = time.perf_counter(), time.process_time()
-        for seed in (core, core + CORES):
-            trials = sum(len(one_split(X, y, train, seed)) for X, y in sets for train in TRAIN)
+        with threadpool_limits(1), sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+            one_split(*sets[0], TRAIN[0], core)  # imports and first calls are not charged
+            wall, cpu = time.perf_counter(), time.process_time()
+            for seed in (core, core + CORES):
+                trials = sum(len(one_split(X, y, train, seed)) for X, y in sets for train in TRAIN)
         return (time.perf_counter() - wall) / 2, (time.process_time() - cpu) / 2, trials
 
-    wall, cpu, trials = np.mean(on_every_core(work), axis=0).tolist()
+    wall, cpu, trials = np.mean(Parallel(CORES)(map(delayed(work), range(CORES))), axis=0).tolist()
     return wall * SEEDS / CORES, cpu * SEEDS, round(trials)
 
 
@@ -98,7 +101,7 @@ def write_spec(paths: list[Path]) -> Path:
 
 
 def table() -> Iterator[Row]:
-    """The whole command, with its logging, tests and page."""
+    """The whole command, with its logging, its paired tests and its LaTeX; then the page."""
     paths, before = list(map(public_set, DATA)), _children_seconds()
     timing = command("run", write_spec(paths), "scale=unit", f"split_seed=0:{SEEDS - 1}")
     ours_cpu = _children_seconds() - before
@@ -106,6 +109,8 @@ def table() -> Iterator[Row]:
     what = f"table: {trials * SEEDS:,} trials in {len(DATA) * len(TRAIN)} sweeps, logged"
     yield Row(what, f"{timing.seconds:.1f} s", f"{wall:.0f} s (sampled)", wall / timing.seconds, "5×")
     yield Row("  in CPU time", f"{ours_cpu:.1f} s", f"{cpu:.0f} s", cpu / ours_cpu)
+    page = command("compare", workspace=timing.workspace)
+    yield Row("  `compare`, with its page of 15 figures", f"{page.seconds:.1f} s")
     size = sum(path.stat().st_blocks * 512 for path in timing.workspace.rglob("*"))
     yield Row("  on disk", f"{size / 1e6:.0f} MB", target="under 150 MB")
 
