@@ -1,6 +1,7 @@
 """`run` and `study`."""
 
 import os
+import time
 from argparse import Namespace
 from collections import Counter
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from sweeps.spec.presets import PRESETS
 from sweeps.spec.request import Request, read_request
 from tracking.analysis.results import Results
 from tracking.analysis.tables import configurations_table
+from tracking.mlflow.uri import TrackingUri
 from tracking.store.comparison import ComparisonFolder
 from tracking.store.labels import labels_file
 from tracking.store.trials import FAILED
@@ -54,7 +56,8 @@ def run(arguments: Namespace) -> int:
     source, overrides = source_and_overrides(arguments)
     console = Console()
     if arguments.dry_run:
-        return _dry_run(read_request(source, overrides), arguments, console)
+        workers = [] if arguments.workers is None else [f"run.workers={arguments.workers}"]
+        return _dry_run(read_request(source, overrides + workers), arguments, console)
     result = runner.run(source, overrides, **_options(arguments))
     if not isinstance(result, SweepResult):
         return _show_comparison(result, arguments, console)
@@ -87,7 +90,9 @@ def run(arguments: Namespace) -> int:
 
 
 def _dry_run(request: Request, arguments: Namespace, console: Console) -> int:
-    data, workspace = _data(arguments), Workspace(arguments.dir)
+    from sweeps.phases.estimate import describe_time
+
+    data, workspace, started = _data(arguments), Workspace(arguments.dir), time.monotonic()
     if request.is_comparison(data):
         from sweeps.comparison.plan import plan_comparison
         from sweeps.comparison.runner import describe_plan
@@ -102,6 +107,8 @@ def _dry_run(request: Request, arguments: Namespace, console: Console) -> int:
     if sweeps[0].size is not None:
         store, mlflow = map(sum, zip(*(sweep.disk_bytes(not arguments.no_tracking) for sweep in sweeps), strict=True))
         print(f"Expected disk use: about {store / 1e6:,.0f} MB of results and {mlflow / 1e6:,.0f} MB for MLflow")
+    uri = None if arguments.no_tracking else TrackingUri.choose(arguments.tracking_uri, workspace)
+    print(describe_time(sweeps, uri, time.monotonic() - started))
     return 0
 
 

@@ -19,8 +19,8 @@ from facecore.errors import InputError
 from sweeps.execution.guard import UnguardedError, guarded_start
 from sweeps.execution.shortcuts import fewer_processes
 
-# Socket paths hold 107 bytes, and Ray adds about 68 to its folder's.
-_LONGEST_FOLDER = 38
+# Socket paths hold 107 bytes, and Ray adds about 72 to its folder's.
+_LONGEST_FOLDER = 34
 _CONNECT_SECONDS = 5
 _SMALLEST_STORE, _LARGEST_STORE_ON_DISK = 100 * 2**20, 2 * 2**30
 _QUIET = {
@@ -49,11 +49,12 @@ def local_ray(cores: int, object_bytes: int, with_agents: bool = False, folder: 
     if "ray" in sys.modules and not _LOOPBACK.items() <= os.environ.items():
         raise UnguardedError("it was imported before it could be told to keep to loopback")
     with ExitStack() as stack:
-        stack.enter_context(_environment(_QUIET | _LOOPBACK | _TOKEN | ONE_THREAD))
-        import ray
-
         folder = folder or new_ray_folder()
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        ours = {"RAY_TMPDIR": folder, "RAY_enable_metrics_collection": "0"}
+        stack.enter_context(_environment(_QUIET | _LOOPBACK | _TOKEN | ONE_THREAD | ours))
+        import ray
+
         if not with_agents:
             stack.enter_context(fewer_processes(ray.__version__))
         stack.callback(ray.shutdown)
@@ -66,8 +67,6 @@ def local_ray(cores: int, object_bytes: int, with_agents: bool = False, folder: 
                 include_dashboard=False,
                 log_to_driver=False,
                 logging_level=logging.CRITICAL,  # it would log the refused API server as an error
-                _temp_dir=folder,
-                _system_config={"enable_metrics_collection": False},
             )
         yield
 

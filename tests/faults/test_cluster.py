@@ -85,11 +85,9 @@ def test_a_cluster_that_cannot_be_joined(hosts, tmp_path, env, message):
 
 
 def test_another_version_of_ray(hosts, tmp_path):
-    program = "import ray, sys; ray.__version__ = '2.0.0'; from sweeps.cli import main; sys.exit(main())"
-    command = [*hosts.on(1), sys.executable, "-c", program, "run", "--address", hosts.address, "--dir", tmp_path]
-    done = subprocess.run(command, env=os.environ | hosts.env, cwd=ROOT, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 2
-    assert "Install the same Ray and Python" in done.stderr
+    (tmp_path / "sitecustomize.py").write_text("import ray; ray.__version__ = '2.0.0'")
+    process = drive(hosts, "run", "--no-tracking", "--dir", tmp_path, PYTHONPATH=f"{tmp_path}:{ROOT}")
+    assert "Install the same Ray and Python" in finish(process, status=2).stderr
 
 
 def test_a_worker_with_another_numpy(hosts, tmp_path):

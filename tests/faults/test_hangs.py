@@ -1,12 +1,15 @@
 """The user's code hangs, or is only slow. Patience is cut from seconds to fractions of one."""
 
+import re
 import time
 
 import psutil
 import pytest
 
 import sweeps
-from sweeps.execution import watchdog
+from sweeps.cli import main
+from sweeps.execution import rehearsal, watchdog
+from sweeps.phases import estimate
 from sweeps.search import loop
 
 STUBBORN = "method=tests.faults.stubborn:Stubborn", "scale=none"
@@ -82,3 +85,17 @@ def test_a_class_that_crashes_takes_no_driver_with_it(sweep, tmp_path):
     space = "method=tests.classifiers:Moody", "n_neighbors=1,5", f"mood={tmp_path}/mood", "m_pca=9", "split_seed=0"
     assert sweep(*space, workers=None).failed == 1
     assert "worker died" in sweeps.load(dir=tmp_path).trials.error.dropna().iloc[0]
+
+
+def test_a_dry_run_finds_out_how_slow_a_class_is_and_outlasts_a_hang(small, tmp_path, capsys, monkeypatch):
+    def expected(*space):
+        arguments = ["--data", str(tmp_path / "faces.npz"), "--workers", "0", "--dir", str(tmp_path / "runs")]
+        assert main(["run", *STUBBORN, "m_pca=5:64", "split_seed=0:99", *space, *arguments, "--dry-run"]) == 0
+        return capsys.readouterr().out.splitlines()[-1]
+
+    small.save(tmp_path / "faces.npz")
+    monkeypatch.setattr(estimate, "_REHEARSAL", 0.2)
+    assert 20 / 3 < int(re.fullmatch(r"Expected time: about (\d+) min on 1 core .*", expected("nap=0.2"))[1]) < 20 * 3
+    monkeypatch.setattr(rehearsal, "_LONGEST_USERS_SECONDS", 0.3)
+    assert "more than" in expected("n=5", "stall=999")
+    assert not (tmp_path / "runs").exists()
