@@ -45,7 +45,8 @@ def predictions_frame(results: Results, row: int) -> pd.DataFrame:
         "true": people[true],
         "predicted": people[predicted],
     }
-    frame = pd.DataFrame(table).convert_dtypes(convert_integer=False).assign(correct=true == predicted)
+    texts = {name: "string" for name, column in table.items() if column.dtype.kind in "UO"}
+    frame = pd.DataFrame(table).astype(texts).assign(correct=true == predicted)
     if (is_stranger := truth == STRANGER).any():  # no name could be correct, so they stay out of a mean
         frame = frame.assign(correct=frame["correct"].astype("boolean").mask(is_stranger), stranger=is_stranger)
     return frame

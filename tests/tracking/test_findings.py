@@ -1,0 +1,93 @@
+import html
+import re
+import shlex
+
+import numpy as np
+import pytest
+
+from sweeps.spec.overrides import parse_overrides
+from tracking.analysis.edges import winners_edges
+from tracking.analysis.importance import axis_effects
+from tracking.report.commands import override
+from tracking.report.sweep import lead
+
+KNN = "method=sklearn.neighbors:KNeighborsClassifier"
+
+
+def opening(result):
+    findings, facts = lead(result.results, axis_effects(result.results))
+    return html.unescape(" ".join([*findings, *(f"{name}: {text}" for name, text in facts.items())]))
+
+
+def test_a_grids_importances_are_the_main_effects_of_an_analysis_of_variance(sweep):
+    result = sweep("m_pca=12,20,40,70", "m_lda=1,2,6,11", "k=1,5", "metric=euclidean,cosine")
+    means = {axis: result.configurations.groupby(axis).accuracy.mean() for axis in ("m_pca", "m_lda", "k", "metric")}
+    total = sum(found.var(ddof=0) for found in means.values())
+    assert result.best.importances == pytest.approx({axis: means[axis].var(ddof=0) / total for axis in means}, abs=1e-3)
+    spans = {axis: effect.span for axis, effect in axis_effects(result.results).items()}
+    assert spans == pytest.approx({axis: np.ptp(means[axis]) for axis in means}, abs=1e-3)
+    text = opening(result)
+    assert f"Quote {result.best.corrected:.1%}" in text
+    assert "matters most is m_lda (how many discriminant directions are kept)" in text
+    assert f"differ by {100 * spans['m_lda']:.1f} points" in text
+    for meaning in ("principal components are kept", "nearest training images vote", "distance between two images"):
+        assert text.count(meaning) == 1
+
+
+def test_pruning_does_not_change_which_axis_matters(sweep):
+    search = "m_pca=11:50", "m_lda=1:11", "k=1:3", "split_seed=0:4", "search.sampler=random", "search.trials=60"
+    whole, pruned = sweep(*search), sweep(*search, "search.prune=true", "search.prune_after=2", name="pruned")
+    assert len(pruned.results.plan.pruned) > 10
+    assert next(iter(pruned.best.importances)) == "m_lda"
+    assert pruned.best.importances == pytest.approx(whole.best.importances, abs=0.05)
+
+
+def test_an_axis_of_one_method_is_not_credited_with_the_gap_between_methods(sweep):
+    result = sweep("method=eigenfaces,fisherfaces", "m_pca=20,30", "m_lda=1,2")
+    table = result.configurations
+    spans = {axis: effect.span for axis, effect in axis_effects(result.results).items()}
+    for axis in ("method", "m_lda"):
+        assert spans[axis] == pytest.approx(np.ptp(table.groupby(axis).accuracy.mean()), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("space", "expected"),
+    [
+        (["m_lda=1:4"], "m_lda=1:6"),
+        (["m_lda=1,2,4"], "m_lda=1,2,4,8"),  # 16 is more than people − 1
+        (["m_lda=1,11"], None),
+        (["m_lda=4", "k=1,50"], None),
+        (["m_lda=4", "k=30,50"], "k=10,30,50"),
+        (["m_lda=1:3", "search.sampler=random", "search.trials=12"], "m_lda=1:4"),
+        ([KNN, "n_neighbors=30,40,50"], "n_neighbors=10:50:10"),
+    ],
+    ids=str,
+)
+def test_a_winner_at_an_edge_comes_with_an_override_that_can_run(sweep, small, space, expected):
+    result = sweep("m_pca=20", *space)
+    (edge,) = winners_edges(result.results, small.values.shape[1]).values()
+    assert edge.override == expected
+    if expected is None:
+        assert "no range to widen" in opening(result)
+        return
+    words = shlex.split(re.search("<code>(.*?)</code>", opening(result))[1])
+    assert words[:3] == ["facesweep", "run", "sweep"]
+    wider = sweep("m_pca=20", *space, words[5], name=words[-1] if "--name" in words else "sweep")
+    assert not wider.results.left_out()
+    assert set(wider.configurations[edge.axis]) > set(result.configurations[edge.axis])
+
+
+def test_a_winner_inside_its_ranges_or_alone_is_told_so(sweep):
+    assert "none needs widening" in opening(sweep("m_pca=2,20,72"))
+    alone = opening(sweep("split_seed=0", name="alone"))
+    assert "no selection to correct for" in alone
+    assert "±" not in alone
+
+
+@pytest.mark.parametrize(
+    "value", [3, 0.1 + 0.2, 1e-7, True, "rbf", "a:B", "1", "true", "a, b; $(c) 'd'", "1:5", [4, 4]]
+)
+def test_an_override_gives_back_its_value(value):
+    (read,) = parse_overrides(shlex.split(override("x", value))).values()
+    assert read == ([value] if isinstance(value, list) else value)
+    assert type(read) is type(value)
