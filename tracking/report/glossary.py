@@ -14,14 +14,12 @@ def meanings(results: Results) -> dict[str, str]:
     """A phrase for every axis of the sweep, by the name that tables give it."""
     general = {axis.name: axis.meaning for axis in (DIMS, *reversed(built_in_axes()))}
     found: dict[str, str] = {}
-    layouts = dict.fromkeys((config.axes, config.method, config.features) for config in results.trials.configs)
-    for axes, method, features in layouts:
-        declared = {axis.name: axis.meaning for axis in declared_axes(method, features)}
-        for axis, name in zip(axes, public_names(axes), strict=True):
-            owner = (features if axis.startswith(FEATURES_PREFIX) else method).rpartition(":")[2]
-            is_ours = "__" not in axis
-            meaning = declared.get(axis) or (is_ours and general.get(axis)) or f"a parameter of {owner}"
-            found.setdefault(name, meaning)
+    for name, cells in results.axes.items():
+        config = results.trials.configs[next(row for row, cell in enumerate(cells) if cell is not None)]
+        axis = config.axes[public_names(config.axes).index(name)]
+        declared = {ours.name: ours.meaning for ours in declared_axes(config.method, config.features)}
+        owner = (config.features if axis.startswith(FEATURES_PREFIX) else config.method).rpartition(":")[2]
+        found[name] = declared.get(axis) or ("__" not in axis and general.get(axis)) or f"a parameter of {owner}"
     return found
 
 

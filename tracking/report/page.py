@@ -33,7 +33,7 @@ class Picture:
         """In CSS pixels."""
         return round(100 * self.figure.get_figwidth())
 
-    @property
+    @cached_property
     def least_width(self) -> int:
         """Narrower than this its text could not be read, so it scrolls instead."""
         sizes = [float(size) for size in re.findall(r"font(?:-size)?: (?:\d+ )?([\d.]+)px", self.svg)]

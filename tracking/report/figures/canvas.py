@@ -42,6 +42,7 @@ def _style() -> dict[Any, Any]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,
+        "axes.titley": 1.0,  # or every drawing measures the ticks to place a title
         "axes.edgecolor": GREY,
         "grid.color": FAINT,
         "lines.linewidth": 1.5,

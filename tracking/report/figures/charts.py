@@ -76,6 +76,7 @@ def chart(curves: Sequence[Curve], x: Scale, y: Scale = ACCURACY, size: tuple[fl
     handles = [_draw(axes, curve, y.kind == "percent", joined) for curve in curves]
     _mark(axes.xaxis, x, round(size[0] * 1.4), slanted)
     _mark(axes.yaxis, y, 6)
+    _place_labels(axes, left, bottom)
     if x.names:
         axes.set_xlim(-0.5, len(x.names) - 0.5)
     if y.kind == "percent":
@@ -116,6 +117,7 @@ def heat_map(surface: Surface, beside: Sequence[Surface] = ()) -> Figure:
     _draw(axes, Curve("", np.array(surface.best[:1]), np.array(surface.best[1:]), kind="star"))
     _mark(axes.xaxis, surface.x, most, slanted)
     _mark(axes.yaxis, surface.y, 11)
+    _place_labels(axes, left, bottom)
     bar = figure.colorbar(image, cax=add_axes(figure, 4.38, bottom, 0.13, 3.08 - bottom))
     bar.ax.spines[:].set_visible(False)
     ticks = np.unique((100 * np.asarray(norm.inverse(np.linspace(0.03, 0.97, 7)))).round(int(high - low < 0.15)))
@@ -202,6 +204,13 @@ def _mark(axis: Axis, scale: Scale, most: int, slanted: bool = False) -> None:
         steps = [1, 2, 5, 10]
         axis.set_major_locator(MaxNLocator(most, steps=steps, integer=scale.kind == "whole", min_n_ticks=1))
     axis.set_major_formatter(FuncFormatter(lambda value, _: _number(factor * value)))
+
+
+def _place_labels(axes: Axes, left: float, bottom: float) -> None:
+    """At the figure's edges. Left to itself, matplotlib measures every tick to place them, which takes longer."""
+    width, height = axes.get_position().size * axes.figure.get_size_inches()  # type: ignore[union-attr]
+    axes.xaxis.set_label_coords(0.5, (0.2 - bottom) / height)
+    axes.yaxis.set_label_coords((0.2 - left) / width, 0.5)
 
 
 def _named_places(names: Sequence[str], least_step: int) -> range:
