@@ -109,11 +109,15 @@ def parse_space(table: Mapping[str, Any], finder: CodeFinder, overrides: Mapping
     of_methods = {_bare(axis.name) for pipeline in pipelines.values() for axis in pipeline.method.axes}
     readers = {stages: _readers(pipeline, given, of_methods) for stages, pipeline in pipelines.items()}
     axes: dict[str, Values] = {}
+    written = [name for stage in (METHOD, FEATURE) for name in _as_list(stage.name, table.get(stage.name) or "")]
+    replaced = any(isinstance(name, str) and is_user_code(name) and name not in code for name in written)
     for name, value in given.items():
         if name == FEATURE.name:
             axes[name] = features
         elif domains := _domains(name, readers.values()) or _built_in().get(name):
             axes[name] = _parse_values(name, value, domains)
+        elif name in table and replaced:
+            del whole[name]  # a parameter of the class or function that an override has replaced
         else:
             raise _no_axis(name, pipelines.values())
     seeds = sorted(listed(axes.pop(SPLIT_SEED.name))) if SPLIT_SEED.name in axes else None

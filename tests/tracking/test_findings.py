@@ -42,6 +42,13 @@ def test_pruning_does_not_change_which_axis_matters(sweep):
     assert pruned.best.importances == pytest.approx(whole.best.importances, abs=0.05)
 
 
+def test_noise_in_a_search_is_not_taken_for_an_effect(sweep):
+    search = "m_pca=20", "m_lda=1:11", "shrinkage=0.001:0.0011", "search.sampler=random", "search.trials=40"
+    effects = axis_effects(sweep(*search).results)
+    assert effects["m_lda"].span > 0.3
+    assert effects["shrinkage"].span < 0.002
+
+
 def test_an_axis_of_one_method_is_not_credited_with_the_gap_between_methods(sweep):
     result = sweep("method=eigenfaces,fisherfaces", "m_pca=20,30", "m_lda=1,2")
     table = result.configurations
@@ -72,13 +79,15 @@ def test_a_winner_at_an_edge_comes_with_an_override_that_can_run(sweep, small, s
         return
     words = shlex.split(re.search("<code>(.*?)</code>", opening(result))[1])
     assert words[:3] == ["facesweep", "run", "sweep"]
-    wider = sweep("m_pca=20", *space, words[5], name=words[-1] if "--name" in words else "sweep")
+    wider = sweep("m_pca=20", *space, words[3], name=words[5] if "--name" in words else "sweep")
     assert not wider.results.left_out()
     assert set(wider.configurations[edge.axis]) > set(result.configurations[edge.axis])
 
 
 def test_a_winner_inside_its_ranges_or_alone_is_told_so(sweep):
     assert "none needs widening" in opening(sweep("m_pca=2,20,72"))
+    flat = sweep(KNN, "m_pca=20", "leaf_size=10,20,30", name="flat")
+    assert "other values score as well" in opening(flat)
     alone = opening(sweep("split_seed=0", name="alone"))
     assert "no selection to correct for" in alone
     assert "±" not in alone

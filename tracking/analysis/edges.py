@@ -24,6 +24,7 @@ class Edge(NamedTuple):
     axis: str
     is_upper: bool
     override: str | None  # None if the data or the method allows nothing further
+    is_flat: bool = False  # whether another value scores as well, so that the edge means nothing
 
 
 def winners_edges(results: Results, dimensions: int) -> dict[str, Edge | None]:
@@ -37,6 +38,8 @@ def winners_edges(results: Results, dimensions: int) -> dict[str, Edge | None]:
     limits = Limits(images, people, fewest, dimensions, min(images - 1, dimensions), gallery)
     methods = axis_column(results, "method").codes
     rows = results.listed[methods[results.listed] == methods[row]]
+    ranked = results.ranking[methods[results.ranking] == methods[row]]
+    equals = ranked[(scores := results.trials.mean_score(ranked)) == scores[0]]
     edges: dict[str, Edge | None] = {}
     for name, (axis, value) in zip(winner.params(), winner.items(), strict=True):
         column = axis_column(results, name)
@@ -58,6 +61,8 @@ def winners_edges(results: Results, dimensions: int) -> dict[str, Edge | None]:
         else:
             is_inside = "all" in column.values and value == tried[-1]
             found = None if is_inside else _of_list(name, value, tried, column.values, is_possible, is_open)
+        if found and (column.codes[equals] != column.codes[row]).any():
+            found = found._replace(override=None, is_flat=True)
         edges[name] = found
     return edges
 

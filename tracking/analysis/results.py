@@ -187,6 +187,7 @@ class Results:
         arrays = [zlib.crc32(array.data) for array in stored if array.size]
         history: tuple[object, ...] = len(trials.unplanned), [path.name for path in self._earlier]
         history += (self.manifest.groups,) if self.manifest.groups else ()
+        history += (self.manifest.left_out,) if self.manifest.left_out else ()
         return self._digest(self.manifest.id, self.manifest.seeds, self.objective.key, plan, arrays, history)
 
     @property

@@ -39,12 +39,11 @@ def listing(parts: list[str]) -> str:
 
 def _to_quote(results: Results) -> str:
     summary, title = results.summary, results.objective.title
+    quoted = results.objective.text(summary.corrected)
     if summary.tried == 1:
-        return (
-            f"Quote {summary.corrected:.1%}. Only one configuration was tried, so there is no selection to correct for."
-        )
+        return f"Quote {quoted}. Only one configuration was tried, so there is no selection to correct for."
     return (
-        f"Quote {summary.corrected:.1%}: the {title} to expect on new images of these people, allowing for the fact "
+        f"Quote {quoted}: the {title} to expect on new images of these people, allowing for the fact "
         f"that the winner was picked from {summary.tried:,} configurations on the same test images."
     )
 
@@ -55,16 +54,21 @@ def _what_matters(results: Results, effects: dict[str, Effect], glossary: Glossa
     if not strong:
         return f"No axis changes the {title} by half a point on average." if len(results.ranking) > 1 else ""
     first, *others = strong[:_MOST_NAMED]
-    text = (
-        f"{'The axis that matters most is' if len(effects) > 1 else 'The one axis that varies is'} "
-        f"{glossary.name(first)}: on average, its best and worst values differ by {points(effects[first].span)}."
-    )
+    span = f"On average, its best and worst values differ by {points(effects[first].span)}."
+    if len(effects) == 1:
+        return f"The one axis that varies is {glossary.name(first)}. {span}"
+    text = f"The axis that matters most is {glossary.name(first)}, with an importance of "
+    text += f"{effects[first].importance:.0%}. {span}"
     if others:
-        parts = [f"{glossary.name(axis)} with {points(effects[axis].span)}" for axis in others]
+        parts = [f"{glossary.name(axis)} with {effects[axis].importance:.{_digits(effects[axis])}%}" for axis in others]
         text += f" Next {'come' if len(others) > 1 else 'comes'} {listing(parts)}."
     if weak := [glossary.name(axis) for axis in effects if axis not in strong]:
-        text += f" {'Each of' if len(weak) > 1 else 'The axis'} {listing(weak)} averages under half a point."
+        text += f" On average, {listing(weak)} {'each change' if len(weak) > 1 else 'changes'} the score by under half a point."
     return text
+
+
+def _digits(effect: Effect) -> int:
+    return int(effect.importance < 0.01)
 
 
 def _edges(results: Results, dimensions: int, glossary: Glossary) -> str:
@@ -72,6 +76,10 @@ def _edges(results: Results, dimensions: int, glossary: Glossary) -> str:
     at_edge = [edge for edge in checked.values() if edge]
     if not at_edge:
         return "The winner lies inside every range that was swept, so none needs widening." if checked else ""
+    if all(edge.is_flat for edge in at_edge):
+        axes = listing([glossary.name(edge.axis) for edge in at_edge])
+        return f"The winner lies at the edge of {axes}, but other values score as well, so no range needs widening."
+    at_edge = [edge for edge in at_edge if not edge.is_flat]
     overrides = [edge.override for edge in at_edge if edge.override]
     parts = [
         f"{glossary.name(edge.axis)} = {short_text(params[edge.axis])} is "

@@ -68,9 +68,9 @@ def pareto(results: Results) -> list[Block]:
     if results.second_objective is None:
         return []
     label, factor = _COSTS[results.second_objective]
-    cost = factor * results.cost(results.second_objective, results.ranking)
+    rows, cost = results.front_candidates
     caption = f"No configuration beats one on the front in both {results.objective.title} and cost."
-    return [_against_cost(results, cost, label, "pareto", caption)]
+    return [_against_cost(results, rows, factor * cost, label, "pareto", caption)]
 
 
 def _importances(results: Results, effects: dict[str, Effect]) -> list[Block]:
@@ -90,7 +90,7 @@ def _two_axes(results: Results, rows: Integers, axes: list[str], effects: dict[s
     if len(chosen) < 2:
         return []
     found = surface(results, rows, *chosen)
-    caption = f"The best {read['method']} configuration in each cell; the star is the winner. {COLOUR_NOTE}"
+    caption = f"The best {read['method'].rpartition(':')[2]} configuration in each cell; the star is the winner. {COLOUR_NOTE}"
     caption += " White cells have no result." if np.isnan(found.scores).any() else ""
     return [Picture("heat-map", caption, heat_map(found))]
 
@@ -98,11 +98,11 @@ def _two_axes(results: Results, rows: Integers, axes: list[str], effects: dict[s
 def _against_time(results: Results) -> Picture:
     seconds = results.cost("fit_seconds", results.ranking) + results.cost("predict_seconds", results.ranking)
     caption = "The time is that of one trial run alone: work that trials share, such as the PCA, counts in full."
-    return _against_cost(results, 1000 * seconds, "time to fit and predict (ms)", "time", caption)
+    return _against_cost(results, results.ranking, 1000 * seconds, "time to fit and predict (ms)", "time", caption)
 
 
-def _against_cost(results: Results, cost: Floats, label: str, name: str, caption: str) -> Picture:
-    scores = results.trials.mean_score(results.ranking)
+def _against_cost(results: Results, rows: Integers, cost: Floats, label: str, name: str, caption: str) -> Picture:
+    scores = results.trials.mean_score(rows)
     front = pareto_front(results.objective.sign * scores, cost)
     curves = [
         Curve("configurations", cost, scores, kind="cloud"),

@@ -60,7 +60,8 @@ class Table {
   constructor(sweep) {
     this.sweep = sweep;
     const rank = {heading: "rank", kind: "measure", text: row => row < sweep.ranked ? (row + 1).toLocaleString("en") : "–"};
-    const isShown = column => column.kind === "measure" || column.name === "method" || column.labels.length > 1;
+    const isShown = column => column.kind === "measure" || column.name === "method" || column.labels.length > 1
+      || column.name === "status" && sweep.ranked < sweep.rows;
     this.columns = [rank, ...sweep.columns.filter(isShown)];
     this.order = Int32Array.from({length: sweep.rows}, (_, row) => row);
     byId("rows").tHead.rows[0].append(...this.columns.map(column => element("th",
