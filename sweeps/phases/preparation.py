@@ -163,6 +163,7 @@ class Sweep:
             held_out=None if held_out is None else held_out.tolist(),
             mathematics=MATHEMATICS_VERSION,
             versions=self.versions,
+            left_out=dict(self.left_out),
             created_ms=now,
             seeds_changed_ms=now,
             module_folders=self.module_folders if self.code else [],

@@ -3,12 +3,14 @@ import io
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 import facecore
 from facecore.evaluation.confusion import cell_numbers, count_cells
+from facecore.evaluation.objectives import OBJECTIVES
 from tracking.report.figures.canvas import save
-from tracking.report.figures.charts import Curve, Scale, chart
+from tracking.report.figures.charts import Curve, Scale, Surface, chart, heat_map
 from tracking.report.figures.confusion import confusion_matrix, confusion_pictures
 from tracking.report.figures.faces import Group, Shelf, contact_sheet, face_grid
 
@@ -75,3 +77,29 @@ def test_drawing_neither_reads_nor_changes_the_users_style():
         assert drawn() == plain
         assert repr(matplotlib.rcParams) == before
     assert b">1,000<" in plain
+
+
+@pytest.mark.parametrize("objective", ["accuracy", "eer"])
+def test_a_heat_maps_colours_cover_every_score_and_are_shared_with_the_one_beside_it(objective):
+    good_first = np.linspace(0.95, 0.05, 100) if objective == "accuracy" else np.linspace(0.05, 0.95, 100)
+    scale = Scale("x", names=list("0123456789"))
+    whole, top = (
+        Surface(scale, scale, scores.reshape(-1, 10), (0, 0), OBJECTIVES[objective])
+        for scores in (good_first, good_first[:20])
+    )
+    images = [heat_map(surface, [whole, top]).axes[0].images[0] for surface in (whole, top)]
+    colours = images[0].to_rgba(good_first)
+    assert len(np.unique(colours[::2], axis=0)) == 50
+    assert colours[0].tolist() == list(matplotlib.colormaps["viridis"](1.0))
+    assert images[1].to_rgba(good_first).tolist() == colours.tolist()
+    bar = images[0].colorbar
+    assert [float(label.get_text()) for label in bar.ax.get_yticklabels()] == pytest.approx(100 * bar.get_ticks())
+
+
+def test_forty_real_names_are_whole_and_apart():
+    names = [f"Gwendolyn Papadopoulos-Smith {number}" for number in range(40)]
+    figure = confusion_matrix(cells_with(40), names)
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    boxes = [text.get_window_extent(renderer) for text in figure.axes[0].texts if text.get_text() in names]
+    assert len(boxes) == 80
+    assert all(box.count_overlaps(boxes) == 1 and min(box.x0, box.y0) > 0 for box in boxes)

@@ -85,7 +85,12 @@ def test_a_winner_at_an_edge_comes_with_an_override_that_can_run(sweep, small, s
 
 
 def test_a_winner_inside_its_ranges_or_alone_is_told_so(sweep):
-    assert "none needs widening" in opening(sweep("m_pca=2,20,72"))
+    inside = sweep("method=eigenfaces", "m_pca=1,30,all")
+    assert inside.best.params["m_pca"] != 1
+    assert "edge" not in opening(inside)
+    peaked = opening(sweep("m_pca=2,40,72", name="peaked"))  # m_lda follows m_pca, and is not swept
+    assert "The one axis that varies is m_pca" in peaked
+    assert "none needs widening" in peaked
     flat = sweep(KNN, "m_pca=20", "leaf_size=10,20,30", name="flat")
     assert "other values score as well" in opening(flat)
     alone = opening(sweep("split_seed=0", name="alone"))

@@ -96,6 +96,20 @@ def test_one_configuration_under_each_protocol(report, overrides, words):
     assert "optimistic" not in page
 
 
+def test_configurations_that_cannot_exist_are_listed_also_when_they_are_added_later(report):
+    assert "left out" not in report("m_lda=3", "split_seed=0")
+    assert "2 configurations were left out: m_lda can be at most 11" in report("m_lda=3,12,13", "split_seed=0")
+
+
+def test_every_listed_pair_is_pictured(sweep):
+    result = sweep("m_lda=2")
+    captions = [text.get_text() for text in result.figures()["confused-faces"].axes[0].texts if text.get_text()]
+    wrong = result.predictions().query("not correct").value_counts(["true", "predicted"])
+    pictured = [[int(re.search(r"\d+", line)[0]) for line in captions[at : at + 3]] for at in range(0, 36, 3)]
+    assert [wrong[true, predicted] for true, predicted, _ in pictured] == [times for *_, times in pictured]
+    assert [times for *_, times in pictured] == wrong.tolist()[:12]
+
+
 def test_a_fixed_test_set(report, small):
     page = report("split_seed=0", data=replace(small, is_test=np.arange(120) % 10 > 6))
     assert "36 test images, on the fixed test set" in page

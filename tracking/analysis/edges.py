@@ -9,7 +9,7 @@ from facecore.errors import ImpossibleError, InputError
 from facecore.methods import Limits
 from facecore.pipeline import Pipeline
 from facecore.user_code.parameters import AnyValue
-from tracking.analysis.levels import axis_column, is_number
+from tracking.analysis.levels import axis_column, is_number, swept_axes
 from tracking.analysis.results import Results
 from tracking.text import value_text
 
@@ -42,6 +42,8 @@ def winners_edges(results: Results, dimensions: int) -> dict[str, Edge | None]:
     equals = ranked[(scores := results.trials.mean_score(ranked)) == scores[0]]
     edges: dict[str, Edge | None] = {}
     for name, (axis, value) in zip(winner.params(), winner.items(), strict=True):
+        if name not in swept_axes(results):
+            continue
         column = axis_column(results, name)
         tried = [column.values[code] for code in np.unique(column.codes[rows]).tolist() if 0 <= code < column.numbers]
         if len(tried) < 2 or column.codes[row] >= column.numbers:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facecore.arrays import Floats, Integers
-from tracking.analysis.levels import Column, axis_column
+from tracking.analysis.levels import Column, axis_column, swept_axes
 from tracking.analysis.results import Results
 from tracking.store.trials import DONE
 
@@ -34,7 +34,7 @@ def importances(results: Results) -> dict[str, float]:
 def axis_effects(results: Results) -> dict[str, Effect]:
     """By axis, the most important first."""
     rows, scores = _comparable_scores(results)
-    columns = {axis: axis_column(results, axis) for axis in results.varying_axes}
+    columns = {axis: axis_column(results, axis) for axis in swept_axes(results)}
     columns = {axis: found for axis, found in columns.items() if len(np.setdiff1d(found.codes[rows], -1)) > 1}
     if not columns or np.ptp(scores) < 1e-12:
         return {}

@@ -26,6 +26,12 @@ def is_number(value: Any) -> bool:
     return type(value) in (int, float)
 
 
+def swept_axes(results: Results) -> list[str]:
+    """The axes that vary because the spec sets them, without those whose default follows another axis."""
+    given = {name.rpartition("__")[2].lower() for space in results.manifest.spec["space"] for name in space}
+    return [axis for axis in results.varying_axes if axis.rpartition("__")[2].lower() in given]
+
+
 def axis_column(results: Results, axis: str) -> Column:
     """An axis that no row reads has no values."""
     columns = _COLUMNS.setdefault(results, {})

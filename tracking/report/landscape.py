@@ -86,7 +86,6 @@ def _two_axes(results: Results, rows: Integers, axes: list[str], effects: dict[s
     read = results.summary.params
     counts = {axis: len(levels_of(results, rows, axis).names) for axis in axes if axis in read}
     chosen = sorted((axis for axis in effects if counts.get(axis, 0) > 1), key=lambda axis: -counts[axis])[:2]
-    chosen = chosen or [axis for axis in counts if counts[axis] > 1][:2]
     if len(chosen) < 2:
         return []
     found = surface(results, rows, *chosen)

@@ -158,7 +158,7 @@ def _mistakes(results: Results, row: int, features: Array | None) -> list[Block]
 
 def _unranked(results: Results) -> list[Block]:
     trials, pruned = results.trials, len(results.plan.pruned)
-    left_out = results.left_out()
+    left_out = Counter(results.manifest.left_out) + results.left_out()
     blocks: list[Block] = [
         f"{counted(count, 'configuration was', 'configurations were')} left out: {rule}."
         for rule, count in left_out.items()
