@@ -16,7 +16,8 @@ from tests.commands import client_of
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH")
 SPACE = ["method=fisherfaces,eigenfaces", "m_pca=12:64:4", "m_lda=1,3,11", "k=1,3", "split_seed=0:2"]
 SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("svg text")].filter(text => text.textContent.trim())
-    .map(text => parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b)))"""
+    .map(text => [parseFloat(getComputedStyle(text).fontSize), text.getScreenCTM()])
+    .map(([size, {a, b}]) => size * Math.hypot(a, b)))"""
 CHARTED = "Bokeh.documents.at(-1).roots()[0].renderers.at(-1).data_source.data"
 
 

@@ -15,7 +15,8 @@ from tracking.report.profiles import profile, surface
 from tracking.report.refit import refit
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
-MISTAKES = {"leaders", "confusion", "confused-pairs", "confused-faces", "cmc", "faces"}
+CURVES = {"roc", "scores", "cmc"}
+MISTAKES = {"leaders", "confusion", "confused-pairs", "confused-faces", "faces", *CURVES}
 FACES = {"faces", "confused-faces"}
 
 
@@ -112,7 +113,8 @@ def test_every_listed_pair_is_pictured(sweep):
 
 def test_a_fixed_test_set(report, small):
     page = report("split_seed=0", data=replace(small, is_test=np.arange(120) % 10 > 6))
-    assert "36 test images, on the fixed test set" in page
+    assert "on the fixed test set" in page
+    assert "curve of 36 tests" in page
 
 
 @pytest.mark.parametrize(("people", "extra"), [(2, set()), (520, {"confusion-close-up"})])
@@ -150,7 +152,7 @@ def test_a_classifier_that_is_gone_costs_only_the_refitted_figures(small, tmp_pa
     for stored_copy in tmp_path.glob("*/sweeps/*/code/*.json"):
         stored_copy.unlink()
     page = (tmp_path / facesweep("report", cwd=tmp_path).stdout.strip()).read_text()
-    assert parts(page) == (MISTAKES - {"cmc", "faces"}) | {
+    assert parts(page) == (MISTAKES - {*CURVES, "faces"}) | {
         "along-scale",
         "along-metric",
         "heat-map",

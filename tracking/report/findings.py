@@ -63,7 +63,8 @@ def _what_matters(results: Results, effects: dict[str, Effect], glossary: Glossa
         parts = [f"{glossary.name(axis)} with {effects[axis].importance:.{_digits(effects[axis])}%}" for axis in others]
         text += f" Next {'come' if len(others) > 1 else 'comes'} {listing(parts)}."
     if weak := [glossary.name(axis) for axis in effects if axis not in strong]:
-        text += f" On average, {listing(weak)} {'each change' if len(weak) > 1 else 'changes'} the score by under half a point."
+        verb = "each change" if len(weak) > 1 else "changes"
+        text += f" On average, {listing(weak)} {verb} the score by under half a point."
     return text
 
 

@@ -89,7 +89,8 @@ def _two_axes(results: Results, rows: Integers, axes: list[str], effects: dict[s
     if len(chosen) < 2:
         return []
     found = surface(results, rows, *chosen)
-    caption = f"The best {read['method'].rpartition(':')[2]} configuration in each cell; the star is the winner. {COLOUR_NOTE}"
+    method = read["method"].rpartition(":")[2]
+    caption = f"The best {method} configuration in each cell; the star is the winner. {COLOUR_NOTE}"
     caption += " White cells have no result." if np.isnan(found.scores).any() else ""
     return [Picture("heat-map", caption, heat_map(found))]
 
