@@ -49,6 +49,8 @@ def read_block(
     lengths = {len(vector) for vector in (named or fitting).values()}
     if options.per_person or not fitting or (array.squeeze().ndim == 4 and not {3, 4} & {*array.shape}):
         return _in_order(key, array, vectors, name, options, flipped)
+    if options.y and options.y not in vectors:  # An end of each row.
+        return _in_order(key, array, vectors, name, options, flipped)
     ends = [-1] if flipped else [end for end in (0, -1) if array.shape[end] in lengths]
     if len(ends) == 2 and stated != key:
         ends = [end for end in ends if _are_images(np.moveaxis(array, end, 0))]
@@ -100,6 +102,8 @@ def _in_order(
         for other, column in ends.items()
         if other == options.y or (array.ndim == 2 and not _are_images(data.values) and groups_rows(column))
     }
+    if options.y and options.y not in inside:
+        raise InputError(f"{name}: {options.y} gives no label for each sample in {key}. Set data.per_person instead.")
     if each or options.y in inside:
         reading = inside.get(str(options.y)) or counts.get(str(each)) or by_count(data, options)
     elif len(axes) == 2:

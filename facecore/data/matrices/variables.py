@@ -18,7 +18,7 @@ from facecore.data.matrices.files import Variables
 from facecore.data.matrices.published import index_rows, paired, with_splits
 from facecore.data.messages import by, some
 from facecore.data.options import Options
-from facecore.data.samples import from_arrays, joined, label_vector, unlabelled
+from facecore.data.samples import as_samples, from_arrays, joined, label_vector, unlabelled
 from facecore.errors import InputError
 
 Arrays = dict[str, Array]
@@ -35,6 +35,11 @@ def from_variables(variables: Variables, name: str, options: Options) -> Dataset
             raise InputError(f'{name} has no readable variable "{key}" for data.{option}. {contents}')
     vectors = {key: vector for key, array in arrays.items() if (vector := label_vector(array)).ndim == 1}
     vectors = {key: vector for key, vector in vectors.items() if len(vector) > 1}
+    for key in (*_named(options.x or "", arrays), *_named(options.test_x or "", arrays)):
+        arrays[key] = as_samples(arrays[key], f"{name}, {key}")
+    for key in (options.y, options.test_y):
+        if key in arrays and key not in vectors:
+            raise InputError(f"{name}: {key} is {by(arrays[str(key)].shape) or 1}. Give one label for each image.")
     blocks = {key: array for key, array in arrays.items() if key not in vectors and _could_be_samples(key, array)}
     labelled = [key for key, array in blocks.items() if label_vectors(key, array, vectors)]
     if not (options.x or blocks) or (unread and not (labelled or options.y or options.per_person)):
@@ -95,7 +100,7 @@ def _named(key: str, arrays: Arrays) -> list[str]:
 
 
 def _could_be_samples(key: str, array: Array) -> bool:
-    if array.dtype.kind not in "biufc" or array.squeeze().ndim < 2:
+    if array.dtype.kind not in "biuf" or array.squeeze().ndim < 2 or not array.size:
         return False
     return not (is_marker(key) and (index_rows(array) or np.isin(array, (0, 1)).all()))
 

@@ -114,6 +114,20 @@ def test_two_readings(tmp_path, faces, assert_twin):
     assert_twin(load_dataset(path, x="raw", y="person"), faces.y)
 
 
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"x": "n"}, "n: the samples are"),
+        ({"test_x": "empty"}, "empty: the samples are 0×3"),
+        ({"y": "X"}, "one label"),
+    ],
+)
+def test_a_variable_of_the_wrong_kind(tmp_path, faces, options, cause):
+    np.savez(tmp_path / "a.npz", X=faces.values, y=faces.y, n=3, empty=np.zeros((0, 3)))
+    with pytest.raises(InputError, match=cause):
+        load_dataset(tmp_path / "a.npz", **options)
+
+
 def test_a_square_matrix(tmp_path):
     vectors = np.random.default_rng(0).normal(size=(12, 12))
     np.savez(tmp_path / "a.npz", E=vectors, y=np.arange(12) // 4)
