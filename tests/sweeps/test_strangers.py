@@ -14,6 +14,7 @@ import facecore
 from sweeps.cli import main
 from tests.helpers import blobs
 from tests.reference import measures_of
+from tracking.report.curves import curves
 
 
 class NamesOnly:
@@ -119,6 +120,13 @@ def test_a_person_is_added_and_removed_by_fitting_again(command, tmp_path):
     assert "rank from 1 to 2" in command("fit s --use 3 --out more.npz", 2)
     assert "is no facesweep model" in command("fit s --out faces/p1/0.png", 2)
     assert "no readable model" in command("predict missing.npz new", 2)
+
+
+def test_curves_that_leave_out_some_fits_say_so(sweep, monkeypatch):
+    monkeypatch.setattr("tracking.report.curves._MOST_PAIRS", 2 * 36 * 12)
+    assert (
+        "72 genuine and 792 impostor pairs, pooled over the first 2 of its 3" in curves(sweep().results, 0)[0].caption
+    )
 
 
 def test_the_saved_scores_give_the_sweeps_figures(sweep, command, tmp_path):

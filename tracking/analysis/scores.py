@@ -14,6 +14,7 @@ import numpy as np
 from facecore.arrays import Array, Floats, Integers
 from facecore.configuration import Configuration
 from facecore.data import Dataset
+from facecore.data.limits import require_memory
 from facecore.evaluation.evaluator import Failure, Predictions, evaluate
 from facecore.evaluation.fold import Fold
 from facecore.evaluation.paths import Scoring, find_paths
@@ -101,7 +102,10 @@ def pair_scores(results: Results, row: int, features: Array | None = None, most_
     """Of a row, on every seed and fold, or on the first `most_fits` of those. Pass its `features` if at hand."""
     config, protocol, parts = results.trials.configs[row], results.protocol, []
     features = results.features(config) if features is None else features
-    for seed, number in list(product(results.manifest.seeds, range(protocol.n_folds)))[:most_fits]:
+    fits = list(product(results.manifest.seeds, range(protocol.n_folds)))[:most_fits]
+    pairs = len(fits) * results.manifest.test_images * results.trials.people // protocol.n_folds
+    require_memory(8 * pairs, f"The scores of {pairs:,} pairs", "Run the sweep with fewer seeds first.")
+    for seed, number in fits:
         split = protocol.split(seed, number)
         background = protocol.background_images(seed)
         with blas_threads_for(features.size):

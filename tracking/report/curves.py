@@ -14,7 +14,8 @@ from tracking.report.figures.charts import Curve, Scale, chart
 from tracking.report.page import Block, Picture, code
 
 # Refitting for the curves may take this long, or this share of the sweep's time if that is more.
-_SECONDS, _SHARE_OF_SWEEP = 30.0, 0.1
+_SECONDS, _SHARE_OF_SWEEP = 10.0, 0.1
+_MOST_PAIRS = 20_000_000
 _RANKS, _BINS, _MOST_POINTS = 20, 60, 400
 
 
@@ -22,9 +23,9 @@ def curves(results: Results, row: int, features: Array | None = None) -> list[Bl
     """Pass the row's `features` if they are already computed."""
     seeds, folds = len(results.trials.seeds), results.protocol.n_folds
     each = float(results.trials.seconds[row].sum()) / (seeds * folds)
-    fits = int(
-        np.clip(max(_SECONDS, _SHARE_OF_SWEEP * results.manifest.wall_seconds) / max(each, 1e-6), 1, seeds * folds)
-    )
+    in_time = max(_SECONDS, _SHARE_OF_SWEEP * results.manifest.wall_seconds) / max(each, 1e-6)
+    in_memory = _MOST_PAIRS * folds / (results.manifest.test_images * results.trials.people)
+    fits = max(1, int(min(in_time, in_memory, seeds * folds)))
     try:
         found = pair_scores(results, row, features, fits)
     except USER_ERRORS as error:  # a user's classifier may be gone or broken, and the rest is still worth having
@@ -35,7 +36,7 @@ def curves(results: Results, row: int, features: Array | None = None) -> list[Bl
         return ["There are no curves, as this classifier names no second choice. Give it a decision_function."]
     where = f"over {counted(seeds, 'split seed')}"
     if fits < seeds * folds:
-        where = f"over the first {fits:,} of its {seeds * folds:,} fits, which are slow"
+        where = f"over the first {fits:,} of its {seeds * folds:,} fits, which are large"
     blocks = [_roc(found, where), _histograms(found, where), _cmc(found, where), *_open_set(found, where)]
     return [*blocks, escape("To save every score as CSV: ") + code(f"{command(results, 'scores')} --out scores.csv")]
 
