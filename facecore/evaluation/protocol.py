@@ -152,6 +152,10 @@ class SplitProtocol:
         if not self.given:
             return np.sort(self._drawn(seed)[0])
         train, test = self.split(seed)
+        if not np.isin(self.person[test], self.person[train]).any():
+            raise InputError(
+                f"Seed {seed} enrols nobody who has a test image. Lower data.strangers or data.background."
+            )
         return np.setdiff1d(self.person[test], self.person[train])
 
     def truth(self, seed: int, images: Integers) -> Integers:
@@ -236,9 +240,9 @@ class SplitProtocol:
     def _fold_numbers(self, seed: int) -> tuple[Integers, Integers]:
         """The images that are dealt out, and the fold of each."""
         images = self.with_roles(Split(*[self.holdout_split.train] * 2), seed).test
-        return images, np.arange(self.n_folds) if self.folds == "loo" else fold_numbers(
-            self.person[images], self.n_folds, seed
-        )
+        if self.folds == "loo":
+            return images, np.arange(self.n_folds)
+        return images, fold_numbers(self.person[images], self.n_folds, seed)
 
     @staticmethod
     def _smallest(people: int, counts: Integers) -> Integers:

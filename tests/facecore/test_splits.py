@@ -70,3 +70,29 @@ def test_the_holdout_spares_what_the_split_needs_and_can_be_given():
     assert SplitProtocol.of(faces, {"holdout": 0.4}, [3, 9]).holdout_split.test.tolist() == [3, 9]
     with pytest.raises(facecore.InputError, match="holds out no image"):
         SplitProtocol.of(faces, {"holdout": 0.4, "train": 5}).split(0)
+
+
+@given(
+    st.lists(st.integers(3, 9), min_size=8, max_size=12),
+    st.sampled_from([None, 2, 5]),
+    st.sampled_from([(0.25, 0.0), (0.0, 0.4), (0.2, 0.3)]),
+    st.integers(0, 9),
+)
+def test_strangers_and_background_keep_their_roles_whatever_their_names(counts, folds, shares, seed):
+    y = labels(counts)
+    protocol, renamed = (
+        SplitProtocol(of, folds=folds, strangers=shares[0], background=shares[1]) for of in (y, y.max() - y)
+    )
+    strangers, background, bounds = protocol.strangers_of(seed), protocol.background_images(seed), protocol.smallest
+    assert set(np.flatnonzero(np.isin(y, strangers))) <= set(protocol.tested(seed))
+    np.testing.assert_array_equal(protocol.tested(seed), renamed.tested(seed))
+    for fold in range(protocol.n_folds):
+        train, test = protocol.split(seed, fold)
+        learnt = train if background is None else background
+        assert not set(strangers) & {*y[train], *y[learnt]}
+        assert not set(test) & {*train, *learnt}
+        each = np.unique(y[learnt], return_counts=True)[1]
+        assert len(each) == bounds.people
+        assert np.all(
+            np.greater_equal((len(learnt), each.min(), len(train)), (bounds.images, bounds.fewest, bounds.gallery))
+        )
