@@ -62,6 +62,7 @@ class Chart {
   }
 
   drawCurves() {
+    if (this.across.scale === "names") this.plot.x_range.setv({range_padding: 1, range_padding_units: "absolute"});
     this.lines = new Bokeh.ColumnDataSource({data: {xs: [], ys: [], colour: []}});
     this.plot.multi_line({xs: {field: "xs"}, ys: {field: "ys"}, line_color: {field: "colour"}, line_width: 1.5,
       source: this.lines, visible: this.across.ordered});
@@ -97,6 +98,7 @@ class Chart {
     if (!onlyColumns) Object.assign(data, this.isMap ? this.placeMap(cells) : this.placeCurves(cells));
     for (const [name, values] of Object.entries(data)) if (values.length < cells.length) delete data[name];
     this.cells.data = data;
+    byId("chart").style.visibility = cells.length || onlyColumns ? "" : "hidden";
     byId("chart-note").textContent = !cells.length ? "No ranked configuration passes the filters and has these axes."
       : `Each ${this.isMap ? "cell" : "point"} is the ${byId("statistic").value} of the configurations there that pass the filters. `
         + (this.isMap ? "Yellow is best, and the colours take finer steps near it. " : "")
