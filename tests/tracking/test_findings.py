@@ -9,13 +9,14 @@ from sweeps.spec.overrides import parse_overrides
 from tracking.analysis.edges import winners_edges
 from tracking.analysis.importance import axis_effects
 from tracking.report.commands import override
+from tracking.report.glossary import Glossary
 from tracking.report.sweep import lead
 
 KNN = "method=sklearn.neighbors:KNeighborsClassifier"
 
 
 def opening(result):
-    findings, facts = lead(result.results, axis_effects(result.results))
+    findings, facts = lead(result.results, axis_effects(result.results), Glossary(result.results))
     return html.unescape(" ".join([*findings, *(f"{name}: {text}" for name, text in facts.items())]))
 
 

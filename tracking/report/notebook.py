@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from tracking.analysis.importance import axis_effects
 from tracking.analysis.results import Results
 from tracking.report.figures.canvas import save
+from tracking.report.glossary import Glossary
 from tracking.report.page import Picture, template
 from tracking.report.sweep import configuration_figures, lead, ranked_table, setting, sweep_figures
 
@@ -17,7 +18,7 @@ def summary_html(results: Results) -> str:
     """The report's lead and the first rows. It has no style or script that could reach the rest of the notebook."""
     shown: dict[str, object] = {"headline": "No configuration has a result on every seed", "findings": [], "facts": {}}
     if len(results.ranking):
-        findings, facts = lead(results, axis_effects(results))
+        findings, facts = lead(results, axis_effects(results), Glossary(results))
         shown = {"headline": results.summary.headline(), "findings": findings, "facts": facts}
     table = ranked_table(results, results.ranking[:_ROWS]) if len(results.ranking) else {}
     return template("notebook.html").render(name=results.folder.name, setting=setting(results), table=table, **shown)

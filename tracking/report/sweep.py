@@ -34,14 +34,14 @@ def write_report(results: Results, features: Array | None = None) -> None:
 
 
 def lead(
-    results: Results, effects: dict[str, Effect], features: Array | None = None
+    results: Results, effects: dict[str, Effect], glossary: Glossary, features: Array | None = None
 ) -> tuple[list[str], dict[str, str]]:
     """The findings and the facts that follow the headline."""
-    glossary, summary = Glossary(results), results.summary
-    found, facts = findings(results, effects, glossary, features), {}
+    found, facts, summary = findings(results, effects, glossary, features), {}, results.summary
+    named = [*named_axes(summary.params), *named_axes(summary.simplest)]
     for name, text in summary.facts(len(results.trials.seeds)).items():
         facts[name] = text
-        if name == "Winner" and (explained := glossary.explain([*named_axes(summary.params), *results.varying_axes])):
+        if name == "Winner" and (explained := glossary.explain(named)):
             facts["Axes"] = explained
     if failed := int((results.trials.state == FAILED).sum()):
         facts["Failed"] = f"{counted(failed, 'trial')}; the report ends with the causes."
@@ -66,10 +66,11 @@ def configuration_figures(results: Results, row: int, features: Array | None = N
 
 
 def _page(results: Results, features: Array | None) -> Page:
-    effects = axis_effects(results)
-    found, facts = lead(results, effects, features)
+    effects, glossary = axis_effects(results), Glossary(results)
+    found, facts = lead(results, effects, glossary, features)
+    others = glossary.explain(results.varying_axes)
     sections = [
-        Section("Leaders", _leaders(results)),
+        Section("Leaders", [*([f"Other axes. {others}"] if others else []), *_leaders(results)]),
         Section("Every configuration", explorer(results, list(effects))),
         *sweep_figures(results, effects),
         *configuration_figures(results, int(results.ranking[0]), features),

@@ -36,7 +36,7 @@ def committees(study: Study, results: Results) -> list[Block]:
         curves = [
             committee,
             Curve("one member", committee.x, members, colour=1),
-            Curve("single model", committee.x, alone, kind="dashed", colour=-1),
+            Curve("single model", committee.x, alone, kind="dashed", colour=6),
         ]
         drawn = f", {axes['randomness']:.0%} of them drawn at random" if axes["randomness"] else ""
         title = "Bagging and random subspaces together" if kind == "both" else kind.capitalize()

@@ -13,7 +13,6 @@ from sweeps.comparison.study.plan import SCALES, TRAINING_SHARES, Study
 from sweeps.spec.presets import steps
 from tracking.analysis.results import Results
 from tracking.report import mistakes
-from tracking.report.figures.canvas import COLOURS
 from tracking.report.figures.charts import Curve, Scale, chart, clusters, heat_map
 from tracking.report.figures.faces import face_grid, spread_over
 from tracking.report.findings import listing
@@ -22,6 +21,8 @@ from tracking.report.page import Block, Listing, Picture
 from tracking.report.profiles import profile, rows_where, surface, values_of
 from tracking.report.refit import refit
 from tracking.text import describe
+
+_PLOTTED_PEOPLE = 7
 
 
 def eigenfaces(study: Study, results: Results) -> list[Block]:
@@ -79,7 +80,7 @@ def discriminant_space(study: Study, results: Results, pca: PCA) -> list[Block]:
     else:
         grid = face_grid([shelf(study, "", {str(place + 1): row for place, row in enumerate(directions)})], None)
         blocks.append(Picture("fisherfaces", "The first Fisherfaces.", grid, shows_faces=True))
-    people = spread_over(np.arange(len(faces.people)), len(COLOURS))
+    people = spread_over(np.arange(len(faces.people)), _PLOTTED_PEOPLE)
     images = train[np.isin(faces.codes[train], people)]
     rows, person = faces.values[images], np.searchsorted(people, faces.codes[images])
     for kind, points in (("PCA", pca.transform(rows)), ("LDA", model.transform(rows))):

@@ -146,7 +146,7 @@ class Chart {
 
   placeCurves(cells) {
     const {across, by, sweep} = this, curves = [...new Set(cells.map(cell => cell.y))];
-    const isFew = curves.length <= MOST_IN_LEGEND;
+    const isFew = curves.length <= (by?.ordered ? MOST_IN_LEGEND : sweep.colours.length);
     const colours = new Map(curves.map((place, at) => [place,
       isFew ? sweep.colours[at] : Bokeh.Palettes.Viridis256[Math.round(235 * at / (curves.length - 1))]]));
     const x = across.scale === "names" ? this.placeAcross(cells) : cells.map(cell => across.x[across.codes[cell.row]]);

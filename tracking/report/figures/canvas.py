@@ -18,8 +18,10 @@ from matplotlib.font_manager import fontManager
 from facecore.threads import temporary_settings
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = BLUE, VERMILION, *_ = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-MARKERS = "osD^vPX"
+BLUE, VERMILION = "#0072b2", "#d55e00"
+COLOURS: tuple[str, ...] = (BLUE, VERMILION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+COLOURS += ("#332288", "#999933", "#882255", "#44aa99", "#8c564b")  # for charts of every method
+MARKERS = "osD^vPX<>hp*"
 INK, GREY, FAINT = "#22272e", "#9aa3ad", "#e7eaee"
 DPI = 150
 

@@ -64,12 +64,15 @@ class Surface(NamedTuple):
 @styled()
 def chart(curves: Sequence[Curve], x: Scale, y: Scale = ACCURACY, size: tuple[float, float] = HALF) -> Figure:
     """Curves on one pair of axes, under a legend of those that have a label."""
-    figure, labels = Figure(size), [fitted(curve.label, 34) for curve in curves]
+    labels = [fitted(curve.label, 34) for curve in curves]
     named = [place for place, label in enumerate(labels) if label]
     columns = _legend_columns([labels[place] for place in named], size[0] - 0.7)
     top = 0.12 + 0.19 * math.ceil(len(named) / columns)
-    slanted = 0 < len(x.names) <= 8 and max(map(len, x.names)) * len(x.names) * _LETTER > size[0] - 0.85
-    bottom = 0.48 + 0.32 * slanted
+    size = size[0], size[1] + max(0.0, top - 0.5)  # a long legend makes the figure taller, not the axes flatter
+    figure = Figure(size)
+    slanted = 0 < len(x.names) <= 12 and not x.names[0][:1].isdigit()
+    slanted = slanted and max(map(len, x.names)) * len(x.names) * _LETTER > size[0] - 0.85
+    bottom = 0.48 + (0.32 if len(x.names) <= 8 else 0.55) * slanted
     left = 0.62 if y.kind == "percent" else 0.78
     axes = add_axes(figure, left, bottom, size[0] - left - 0.2, size[1] - bottom - top)
     joined = not x.names or any(curve.kind == "line" for curve in curves)
@@ -190,7 +193,9 @@ def _mark(axis: Axis, scale: Scale, most: int, slanted: bool = False) -> None:
     axis.set_label_text(fitted(scale.label, 60))
     if scale.names:
         places = _named_places(scale.names, 1 if slanted else math.ceil(len(scale.names) / max(most, 2)))
-        slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        slant: dict[str, Any] = (
+            {"rotation": 30 if len(places) <= 8 else 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        )
         axis.set_ticks(places, [scale.names[place] for place in places], **slant)
         return
     factor = 100 if scale.kind == "percent" else 1
