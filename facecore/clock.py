@@ -1,12 +1,22 @@
 """The clock behind `fit_seconds` and `predict_seconds`."""
 
+import threading
 import time
 from functools import cache
 
 import numpy as np
 
-cpu_seconds = time.thread_time
-"""A worker computes on one thread, so this leaves out only its waiting for a core that Ray or the logger has taken."""
+_charged = threading.local()
+
+
+def cpu_seconds() -> float:
+    """A worker computes on one thread, so this leaves out only its waiting for a core that others have taken."""
+    return time.thread_time() + getattr(_charged, "seconds", 0.0)
+
+
+def charge(seconds: float) -> None:
+    """Count work that is reused as if it were done again, so that a time does not depend on who came first."""
+    _charged.seconds = getattr(_charged, "seconds", 0.0) + seconds
 
 
 @cache

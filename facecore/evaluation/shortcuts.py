@@ -8,7 +8,7 @@ from facecore.methods import method_of
 from facecore.subspace.pca import few_leading
 
 # A PCA of this side takes about as long as this many Cholesky fits.
-_SMALLEST_SIDE, _FITS_A_PCA = 512, 6
+SMALLEST_SIDE, _FITS_A_PCA = 512, 6
 
 
 class Shortcuts(NamedTuple):
@@ -24,7 +24,7 @@ NO_SHORTCUTS = Shortcuts()
 
 def find_shortcuts(fits: Sequence[Configuration], side: int) -> Shortcuts:
     """For fits that share a training set. `side` is the smaller of its numbers of images and of features."""
-    if side < _SMALLEST_SIDE:
+    if side < SMALLEST_SIDE:
         return NO_SHORTCUTS
     if len(fits) <= _FITS_A_PCA and all(method_of(fit).is_regularized_lda(fit) for fit in fits):
         return Shortcuts(without_pca=True)

@@ -5,7 +5,6 @@ It is facecore.subspace.regularized with the kernel matrix as the Gram matrix. T
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -36,23 +35,22 @@ BANDWIDTH = Axis(
 class Distances:
     """Squared distances to the training rows (N, d)."""
 
-    def __init__(self, rows: Floats) -> None:
-        self.rows = rows
+    def __init__(self, table: DataMatrix) -> None:
+        self.rows = rows = table.rows
+        self._table = table if table.by_gram else DataMatrix(rows, route="gram")  # a PCA may have made its products
         self._squares = np.einsum("ij,ij->i", rows, rows)
         self._last: LastQueries[Floats] = LastQueries()
 
-    @cached_property
     def among_rows(self) -> Floats:
         """(N, N)."""
-        return self._compute(self.rows.T)
+        return self._from_products(self._table.gram, self.rows.T)
 
     def to(self, queries: Floats) -> Floats:
         """(N, n), for queries (d, n)."""
-        return self._last.get(queries, self._compute)
+        return self._last.get(queries, lambda queries: self._from_products(self._table.inputs(queries.T), queries))
 
-    def _compute(self, queries: Floats) -> Floats:
-        squared: Floats = self.rows @ queries
-        squared *= -2
+    def _from_products(self, products: Floats, queries: Floats) -> Floats:
+        squared: Floats = -2 * products
         squared += self._squares[:, None]
         squared += np.einsum("ij,ij->j", queries, queries)
         return squared.clip(min=0, out=squared)
@@ -107,19 +105,22 @@ class KernelFisher(Projection):
 
     def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:
         rows = training.table.rows
-        distances = shared_by_fits(training, Distances, lambda: Distances(rows))
-        if not (mean := distances.among_rows.mean()):
+        distances = shared_by_fits(training, Distances, lambda: Distances(training.table))
+        among_rows = shared_by_fits(training, Distances.among_rows, distances.among_rows)
+        if not (mean := among_rows.mean()):
             raise ImpossibleError("method = kernel_fisher", "the training images are all alike")
         gamma = config.get("gamma") or 1 / (mean * config["bandwidth"] ** 2)
         table = DataMatrix(rows, route="gram")
-        table.gram = _kernel(distances.among_rows, gamma)
+        table.gram = _kernel(among_rows, gamma)
         found = RegularizedLda(table, training.class_index).components(config["shrinkage"], len(rows) - 1)
         kept = slice(config["m_lda"])
         transform = KernelMap(distances, gamma, found.loadings[kept], found.offset[kept])
         return Fit(Gallery(found.fitted(kept), training.class_index), transform=transform)
 
     def restore(self, arrays: Mapping[str, Array], class_index: ClassIndex) -> Fit:
-        transform = KernelMap(Distances(arrays["rows"]), arrays["gamma"].item(), arrays["loadings"], arrays["centre"])
+        transform = KernelMap(
+            Distances(DataMatrix(arrays["rows"])), arrays["gamma"].item(), arrays["loadings"], arrays["centre"]
+        )
         return Fit(Gallery(arrays["points"], class_index), transform=transform)
 
     def operations(self, config: Configuration, limits: Limits) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 
 from facecore.arrays import Floats, Integers
 from facecore.clock import cpu_seconds
+from facecore.subspace.shared import LastQueries
 
 ROUTES = ("auto", "gram", "covariance")
 
@@ -100,6 +101,7 @@ class DataMatrix:
 
     def __init__(self, rows: Floats, route: str = "auto") -> None:
         self.rows, self.shape = rows, rows.shape
+        self._last: LastQueries[Floats] = LastQueries()
         self.by_gram = len(rows) <= rows.shape[1] if route == "auto" else route == "gram"
 
     @cached_property
@@ -108,11 +110,11 @@ class DataMatrix:
 
     def keep_only_gram(self) -> None:
         """Free the rows. PCAs can still be made, but no new inputs or eigenfaces."""
-        self.rows = np.empty((0, self.gram.shape[0]))
+        self.rows, self._last = np.empty((0, self.gram.shape[0])), LastQueries()
 
     def inputs(self, rows: Floats) -> Floats:
         """What loadings act on, a column an image: its products with the table's rows, or its features."""
-        return self.rows @ rows.T if self.by_gram else rows.T
+        return self._last.get(rows, lambda rows: self.rows @ rows.T) if self.by_gram else rows.T
 
     def over_inputs(self, components: Components, loadings: Floats) -> Floats:
         """Loadings (m, support) widened with zeros to act on all the inputs."""

@@ -28,7 +28,9 @@ class Job:
         seconds: float,
         member_ranges: Sequence[range | None] = (None,),
         setup_seconds: float = 0.0,
+        keeps_folds: bool = True,
     ) -> None:
+        self._keeps_folds = keeps_folds
         self.fold_key, self.paths, self._protocol = fold_key, paths, protocol
         self.seconds = seconds  # expected, of one task
         self.setup_seconds = setup_seconds  # the part of all its tasks' seconds that later jobs will not repeat
@@ -62,7 +64,11 @@ class Job:
         """For the folds that are not done."""
         folds = (fold for fold in range(self._protocol.n_folds) if fold not in self._folds)
         fold_keys = [self.fold_key._replace(fold=fold) for fold in folds]
-        return [Task(fold_key, self.paths, members) for fold_key in fold_keys for members in self._member_ranges]
+        return [
+            Task(fold_key, self.paths, members, self._keeps_folds)
+            for fold_key in fold_keys
+            for members in self._member_ranges
+        ]
 
     def resume(self, folds: dict[int, Batch]) -> int:
         """Take the folds of an earlier command, and return how many. One is left to run, which completes the job."""

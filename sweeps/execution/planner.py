@@ -1,6 +1,6 @@
 """The missing trials, grouped by what they share and cut into jobs of about half a second at most."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -12,7 +12,7 @@ from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration
 from facecore.data.limits import require_memory
 from facecore.evaluation.paths import EnsemblePath, FitPath, find_paths
-from facecore.evaluation.shortcuts import find_shortcuts
+from facecore.evaluation.shortcuts import SMALLEST_SIDE, find_shortcuts
 from facecore.features import FeatureKey
 from facecore.methods import method_of
 from sweeps.execution.cost import bag_seconds, fold_seconds, path_seconds, seconds_saved_by_compiling
@@ -23,9 +23,11 @@ from sweeps.execution.worker import FoldKey
 _LONGEST_SECONDS, _SHORTEST_SECONDS = 0.5, 0.04
 # Enough that the cores end together, and that logging has configurations to begin with early.
 _TASKS_A_WORKER = 48
+_FOLDS_A_WORKER = 8  # with so many, the cores end together even if a task is a whole fold
 _COSTLY_SECONDS = 0.1
 _COMPILING_SECONDS = 0.6  # what the compiled search must save before it is loaded
 _MAX_SCORE_BYTES, _MAX_POOLED_BYTES = 32e6, 64e6
+_SMALL_FOLD_BYTES = 64e6
 _FEWER_SCORES = "Sweep fewer sizes, or split with data.train in place of data.folds."
 
 
@@ -49,6 +51,7 @@ class _Group:
     fold_seconds: float
     bag_seconds: float
     fits: list[_Fit] = field(default_factory=list)
+    is_revisited: bool = True  # whether other groups, or later rounds, use its folds
 
     @property
     def setup_seconds(self) -> float:
@@ -66,14 +69,21 @@ def plan_jobs(
     seeds: Integers,
     sweep_data: SweepData,
     workers: int,
+    is_search: bool = False,
 ) -> list[Job]:
-    """`missing` is (rows, seeds). A configuration's seeds are adjacent, so that it can be logged early."""
+    """`missing` is (rows, seeds). A configuration's seeds are adjacent, so that it can be logged early.
+
+    A search comes back to the same folds in its next round.
+    """
     groups, folds = list(_groups(configs, rows, missing, seeds, sweep_data)), sweep_data.protocol.n_folds
     target = sum(group.seconds for group in groups) * folds / (_TASKS_A_WORKER * workers)
     target = float(np.clip(target, _SHORTEST_SECONDS, _LONGEST_SECONDS))
     # With costly folds enough for every worker, none need be made twice to keep a worker busy.
     costliest = max((group.setup_seconds for group in groups), default=0.0)
     costly = sum(len(group.seeds) * group.setup_seconds for group in groups) * folds / (costliest or 1)
+    uses = Counter(group.fold_key for group in groups)
+    for group in groups:
+        group.is_revisited = is_search or uses[group.fold_key] > 1
     return [
         job
         for group in groups
@@ -92,6 +102,10 @@ def _groups(
             uses_pca = method_of(config).uses_pca(config)
             by_key[FeatureKey.of(config), config.scale, uses_pca, config.get("bagging", False), pattern].append(row)
     tests = -(-sweep_data.test_images // sweep_data.protocol.n_folds)
+    # A fold that keeps its images serves methods with and without a PCA. While it is small, one is made for both.
+    for key in [key for key in by_key if key[2] and sweep_data.working_bytes(key[0]) < _SMALL_FOLD_BYTES]:
+        if (without_pca := (*key[:2], False, *key[3:])) in by_key and sweep_data.limits(key[0]).images < SMALLEST_SIDE:
+            by_key[without_pca] = sorted(by_key[without_pca] + by_key.pop(key))
     keys = sorted(by_key, key=repr)
     paths_of = {key: find_paths(configs, by_key[key]) for key in keys}
     savings = {
@@ -105,7 +119,8 @@ def _groups(
         limits, lacking = sweep_data.limits(features), seeds[np.flatnonzero(np.frombuffer(pattern, bool))].tolist()
         fits = [list(sharing) for _, sharing in groupby(paths_of[key], lambda path: path.fit)]
         shortcuts = find_shortcuts([paths[0].fit for paths in fits], min(limits.images, limits.dimensions))
-        fold_key, setup = FoldKey(features, scale, uses_pca, 0, 0), fold_seconds(limits, tests, uses_pca, shortcuts)
+        has_pca = any(method_of(paths[0].fit).uses_pca(paths[0].fit) for paths in fits)
+        fold_key, setup = FoldKey(features, scale, uses_pca, 0, 0), fold_seconds(limits, tests, has_pca, shortcuts)
         group = _Group(fold_key, bagged, lacking, setup, bagged * bag_seconds(limits, tests))
         for paths in fits:
             paths = [
@@ -147,7 +162,10 @@ def _jobs(group: _Group, target: float, sweep_data: SweepData, workers: int, fil
     # A costly decomposition may not stay cached, so making it should be a small part of each task.
     shares_fold = group.setup_seconds > _COSTLY_SECONDS and (fills_workers or group.bagged)
     row_bytes = 4 * sweep_data.test_images * len(sweep_data.faces.people) * (sweep_data.scoring == "raw")
-    chunks = _chunks(group.fits, max(target, 4 * group.setup_seconds * shares_fold), shares_fold, row_bytes)
+    size = max(target, 4 * group.setup_seconds * shares_fold)
+    if len(group.seeds) * protocol.n_folds >= _FOLDS_A_WORKER * workers:
+        size = max(size, _LONGEST_SECONDS)
+    chunks = _chunks(group.fits, size, shares_fold, row_bytes)
     for chunk in chunks:
         paths = [path for fit in chunk for path in fit.paths]
         members = max(fit.members for fit in chunk)
@@ -167,4 +185,5 @@ def _jobs(group: _Group, target: float, sweep_data: SweepData, workers: int, fil
                 (seconds + share) / len(ranges),
                 ranges,
                 share * protocol.n_folds,
+                keeps_folds=group.is_revisited or len(chunks) * len(ranges) > 1,
             )

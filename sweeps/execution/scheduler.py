@@ -48,7 +48,15 @@ class Scheduler:
         missing = self.trials.state[rows, :seeds] == MISSING
         if not missing.any():
             return
-        jobs = plan_jobs(self.trials.configs, rows, missing, self.trials.seeds, self.sweep_data, self._executor.width())
+        jobs = plan_jobs(
+            self.trials.configs,
+            rows,
+            missing,
+            self.trials.seeds,
+            self.sweep_data,
+            self._executor.width(),
+            self._writer.manifest.is_search,
+        )
         for batch in self._executor.run(jobs, pace or Pace(), self._folds):
             if batch is not None:
                 self._writer.add(batch)

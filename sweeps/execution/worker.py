@@ -47,6 +47,7 @@ class Task(NamedTuple):
     fold_key: FoldKey
     paths: Sequence[FitPath | EnsemblePath]
     members: range | None  # if set, return these members' scores for the driver to count
+    keeps_fold: bool = True  # False if no later task needs it: fresh memory for every fold costs more than making it
 
 
 class FeatureTask(NamedTuple):
@@ -113,7 +114,7 @@ class Worker:
 
     def _evaluate(self, task: Task, features: Array) -> Outcome:
         try:
-            fold = self._fold(task.fold_key, features)
+            fold = self._fold(task.fold_key, features, task.keeps_fold)
         except Exception as error:
             return to_batch((Failure(path.ids, error) for path in task.paths), task.fold_key.seed, self._people)
         if task.members is None:
@@ -124,17 +125,19 @@ class Worker:
         self._cache.clear()
         self._limits.close()
 
-    def _fold(self, fold_key: FoldKey, features: Array) -> Fold:
+    def _fold(self, fold_key: FoldKey, features: Array, keep: bool = True) -> Fold:
+        cache = self._cache if keep else {}
         fold: Fold | None = self._cache.get(fold_key)
         if fold is None:
             if self._cache.currsize + 8 * features.size > 2 * self._cache.maxsize:
                 self._cache.clear()  # make room first: two large folds may not fit at once
             split = self._protocol.split(fold_key.seed, fold_key.fold)
             labels, background = self._protocol.person, self._protocol.background_images(fold_key.seed)
-            fold = Fold(features, labels, split, fold_key.scale, fold_key.seed, self._cache, fold_key, background)
+            fold = Fold(features, labels, split, fold_key.scale, fold_key.seed, cache, fold_key, background)
             if fold_key.uses_pca:
                 fold.keep_only_pca()
-            self._cache[fold_key] = fold
+            if keep:
+                cache[fold_key] = fold
         return fold
 
 

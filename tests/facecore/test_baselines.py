@@ -14,9 +14,12 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import facecore
 from facecore import CRC, LPP, Centroid, KernelFisher, NullLDA
+from facecore.clock import cpu_seconds
 from facecore.errors import ImpossibleError
 from facecore.models import baselines
 from facecore.models.model import Model
+from facecore.subspace.shared import shared_by_fits
+from facecore.subspace.training import TrainingSet
 from tests.helpers import blobs, grid, path_predictions
 
 
@@ -118,6 +121,21 @@ def test_what_cannot_exist_is_explained(point, rule):
     X, y = blobs(dimensions=10)
     with pytest.raises(ImpossibleError, match=rule):
         path_predictions(X, y, *facecore.split(y, 0.6), [point])
+
+
+def test_shared_work_is_done_once_and_counts_in_every_time():
+    training, made = TrainingSet(*blobs(), np.arange(48), "none", 0), []
+
+    def slow():
+        made.append(sum(range(300_000)))
+
+    times = []
+    for _ in range(2):
+        started = cpu_seconds()
+        shared_by_fits(training, "key", slow)
+        times.append(cpu_seconds() - started)
+    assert len(made) == 1
+    assert times[1] == pytest.approx(times[0], rel=0.5)
 
 
 @pytest.mark.slow
