@@ -6,6 +6,8 @@ from hypothesis import settings
 
 # Before anything imports MLflow: the tests read stores back through its client.
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
+# Before anything imports Ray: some tests start a guarded one in this process.
+os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "token"}
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # test files run side by side
 for inherited in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(inherited, None)

@@ -231,6 +231,7 @@ def prepare_loaded(request: Request, faces: Dataset, folder: SweepFolder, consol
         sweep_data = SweepData(faces, protocol, FeatureCache(workspace, faces.fingerprint), objective.needs_scores)
     except InputError as error:
         raise CannotExistError(str(error)) from None
+    sweep_data.timeout = spec.run.timeout
     spaces = request.spaces(sweep_data.limits(), faces.image_shape is not None)
     sweep = Sweep(
         spec,

@@ -80,6 +80,13 @@ def test_a_search_goes_on_around_a_straggler_and_finishes_it_last(sweep, tmp_pat
     assert fits(tmp_path / "log")[-1][0] == "5"
 
 
+def test_a_feature_function_that_hangs(sweep, capsys):
+    space = "features=tests.faults.stubborn:stubborn_features", "stall=0,30", "split_seed=0", "run.timeout=0.5"
+    trials = sweep(*space).trials
+    assert "stall=30" in capsys.readouterr().err
+    assert trials[trials.error.notna()].stall.tolist() == [30]
+
+
 def test_a_class_that_crashes_takes_no_driver_with_it(sweep, tmp_path):
     (tmp_path / "mood").write_text("crash")
     space = "method=tests.classifiers:Moody", "n_neighbors=1,5", f"mood={tmp_path}/mood", "m_pca=9", "split_seed=0"
