@@ -13,8 +13,8 @@ from facecore.user_code import UserCode, registered
 MATHEMATICS_VERSION = 1
 """Raise it whenever a built-in stage's predictions change. Stored trials and features are then computed again."""
 
-METHOD = Axis("method", Choice(METHODS), "fisherfaces", "the way in which people are told apart", always_named=True)
-FEATURE = Axis("features", Choice(FEATURES), "pixels", "what is computed from each image first")
+METHOD = Axis("method", Choice(METHODS), "fisherfaces", "the recognition method", always_named=True)
+FEATURE = Axis("features", Choice(FEATURES), "pixels", "the features that are computed from each image")
 SCALE = Axis("scale", Choice(SCALES), "none", "how the features are normalised")
 
 

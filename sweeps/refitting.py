@@ -47,7 +47,9 @@ def _changed(config: Configuration, changes: Mapping[str, Any]) -> Configuration
     axes = Pipeline(config.method, config.features, config.code).axes
     by_name = {name: axis for name, axis in zip(public_names(config.axes), config.axes, strict=True) if axis in axes}
     for name in changes.keys() - by_name.keys():
-        raise InputError(f"{name} is no axis that can be changed in this configuration. {nearest_name(name, by_name)}")
+        raise InputError(
+            f"{name} is not an axis that can be changed in this configuration. {nearest_name(name, by_name)}"
+        )
     values = {by_name[name]: axes[by_name[name]].clean(value) for name, value in changes.items()}
     return Configuration.of(dict(config) | values, config.code)
 

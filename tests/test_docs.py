@@ -39,7 +39,7 @@ def test_the_readmes_commands(small, tmp_path):
     assert "sklearn.svm:SVC" in printed["results"]
 
 
-@pytest.mark.parametrize("name", ["spec.md", "methods.md", "extending.md", "comparisons.md"])
+@pytest.mark.parametrize("name", ["spec.md", "methods.md", "extending.md", "comparisons.md", "report.md"])
 def test_the_manuals_python(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (example,), names = blocks(ROOT / "docs" / name, "python"), {}

@@ -66,7 +66,7 @@ class Dataset:
     is_test: Array | None = None
     """(n,) mask of the test images, where the data fixes the split."""
     notes: tuple[str, ...] = ()
-    """How the data was read, and what was passed over."""
+    """How the data was read, and what was skipped."""
     warnings: tuple[str, ...] = ()
     """What a user should see on every run, such as images that were dropped."""
     splits: Array | None = None

@@ -192,7 +192,7 @@ def _grouped(data: Dataset, pattern: str) -> Dataset:
     groups = by_pattern([source.removeprefix("test: ") for source in data.sources], pattern, "group")
     if "(" not in pattern or not all(groups):
         raise InputError(
-            f"{data.name}: data.group '{pattern}' is no column or variable, and as a pattern it finds no group in "
+            f"{data.name}: data.group '{pattern}' is not a column or variable, and as a pattern it finds no group in "
             f"{some(data.sources[(groups == '') | ('(' not in pattern)], 3)}. Give a regular expression with one "
             "group in brackets that matches every file."
         )
@@ -214,7 +214,7 @@ def _finished(data: Dataset, source: Any, options: Options) -> Dataset:
             data = replace(data, storage=replace(data.storage, order="columns"))
         if options.shape not in (None, data.image_shape):
             raise InputError(
-                f"{data.name}: the images are {by(data.images.shape[1:])}, which is not data.shape. "
+                f"{data.name}: the images are {by(data.images.shape[1:])}, which differs from data.shape. "
                 'data.size resizes them, and data.order = "columns" transposes them.'
             )
     storage = replace(data.storage, shape=data.storage.shape or data.image_shape or ())

@@ -41,7 +41,7 @@ def _function(name: str, digest: str | None) -> Callable[..., Array] | None:
     function = registered(name, digest).value
     if isinstance(function, type) or not callable(function):
         raise InputError(
-            f"features = {name!r} is no function. Name one that takes images (n, h, w) and returns arrays."
+            f"features = {name!r} is not a function. Name one that takes images (n, h, w) and returns arrays."
         )
     return function  # type: ignore[no-any-return]
 

@@ -118,7 +118,7 @@ class Method(ABC):
         """A matcher for people whom the fit never saw, from their points (m, n)."""
         raise ImpossibleError(
             f"method = {config.method}",
-            "data.background needs a subspace to carry over, and this method models each person",
+            "data.background needs a method that learns a subspace, and this one models each person",
         )
 
     def operations(self, config: Configuration, limits: Limits) -> float:

@@ -43,7 +43,9 @@ class Centroid(Method):
 
     def resolve(self, point: Point, limits: Limits) -> Point:
         if point["metric"] == "mahalanobis":
-            raise ImpossibleError("metric = mahalanobis", "centroid has too few points for mahalanobis's covariance")
+            raise ImpossibleError(
+                "metric = mahalanobis", "centroid has too few points to estimate the covariance for mahalanobis"
+            )
         return point
 
     def fit(self, training: TrainingSet, pca: Callable[[], Decomposition], config: Configuration, member: int) -> Fit:

@@ -34,7 +34,7 @@ NEIGHBORS = Axis(
     "neighbors",
     Count(1, words=("class",)),
     5,
-    'how many nearest images each is joined to in the graph; "class" joins those of one person',
+    'how many neighbours each image has in the graph, or "class" for all of the same person',
     always_named=True,
 )
 _LEAST_WEIGHT = 1e-6  # so that an outlier stays in the graph

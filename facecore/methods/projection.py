@@ -32,14 +32,20 @@ from facecore.subspace.training import Decomposition, Discriminants, TrainingSet
 M_LDA = Axis("m_lda", Count(1), meaning="how many discriminant directions are kept")
 SHRINKAGE = Axis("shrinkage", SHARE, 0.0, "how far the within-class scatter is shrunk towards the identity")
 LDA_SHRINKAGE = replace(SHRINKAGE, default=0.1, always_named=True)
-BLEND = Axis("blend", SHARE, 0.5, "the mix of PCA's aim (0) and LDA's (1)", always_named=True)
+BLEND = Axis("blend", SHARE, 0.5, "the mix of PCA's objective (0) and LDA's (1)", always_named=True)
 MEMBERS = Axis("members", Count(1, 100_000), 1, "how many models the ensemble has")
 RANDOMNESS = Axis("randomness", SHARE, 0.0, "the share of a member's components that is drawn at random")
 BAGGING = Axis("bagging", Switch(), False, "whether each member is fitted on resampled images")
 FUSION = Axis(
     "fusion", Choice(FUSIONS), "majority", "how the members' answers are combined", conditional=True, always_named=True
 )
-CONFIDENCE = Axis("confidence", Choice(CONFIDENCES), "distance", "what a member's scores come from", conditional=True)
+CONFIDENCE = Axis(
+    "confidence",
+    Choice(CONFIDENCES),
+    "distance",
+    "whether a member's scores come from distances or from votes",
+    conditional=True,
+)
 
 
 class Eigenfaces(Projection):

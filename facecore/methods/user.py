@@ -46,7 +46,8 @@ def user_method(code: UserCode) -> Method:
     if hasattr(code.value, "fit") and hasattr(code.value, "transform"):
         return UserProjection(code)
     raise InputError(
-        f"method = {code.name!r} is no classifier and no projection. Name a class with fit, and predict or transform."
+        f"method = {code.name!r} is neither a classifier nor a projection. "
+        "Name a class with fit, and predict or transform."
     )
 
 

@@ -106,7 +106,7 @@ class Recognizer:
                 arrays = dict(stored)
             header = json.loads(arrays["header"].tobytes() if arrays["header"].ndim else arrays["header"].item())
         except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
-            raise InputError(f"{name} is no readable model ({error}). Run the sweep again to save one.") from error
+            raise InputError(f"{name} is not a readable model ({error}). Run the sweep again to save one.") from error
         if header["format"] > FORMAT_VERSION:
             raise InputError(f"{name} has model format {header['format']}. Upgrade facesweep to open it.")
         if header["format"] == 1:

@@ -109,7 +109,7 @@ def _against_training_size(table: ResultsTable) -> Iterator[Block]:
                 x, y = np.array([(x, estimate.value) for x, estimate in points]).T
                 spread = np.abs(np.array([estimate.interval for _, estimate in points]).T - y)
                 curves.append(_curve(label, x, y, colour)._replace(spread=spread if has_bands else None))
-        figure = chart(curves, Scale("training images a person", "whole"), score_scale(table.objective))
+        figure = chart(curves, Scale("training images per person", "whole"), score_scale(table.objective))
         caption = f"{title}: the corrected figure{', with its 95% interval' * has_bands}."
         yield Picture(_file_name("training-size", place, title), caption, figure)
 
@@ -132,7 +132,7 @@ def _against_dimensions(table: ResultsTable) -> Iterator[Block]:
             curves.append(curve if best else curve._replace(kind="dashed"))
         scale = Scale("dimensions", "log" if max(sizes) > 30 * min(sizes) else "whole")
         caption = f"{column.title}: the plain mean of each label's best setting with that many dimensions."
-        caption += " A level dashed line has no such axis." * (not all(along.values()))
+        caption += " A flat dashed line is a label without such an axis." * (not all(along.values()))
         figure = chart(curves, scale, score_scale(table.objective))
         yield Picture(_file_name("dimensions", place, column.title), caption, figure)
 

@@ -34,7 +34,7 @@ def describe_stored(trials: Trials, code: Sequence[UserCode]) -> Iterator[str]:
     if stored := int(is_stored.sum()):
         yield f"{counted(stored, 'trial')} already stored"
     if trials.outdated and not stored:
-        yield "facesweep's mathematics has changed since this sweep was run, so its trials are computed again"
+        yield "facesweep's algorithms have changed since this sweep was run, so its trials are computed again"
     if trials.unscored and not is_stored.all():
         yield f"{trials.objective.name} needs scores, which earlier trials did not keep, so those are computed again"
     begun = [trials.configs[row] for row in np.flatnonzero(is_stored.any(axis=1)).tolist()] if code else []

@@ -32,7 +32,7 @@ def describe_time(sweeps: Sequence[Sweep], uri: TrackingUri | None, seconds_to_p
     total = seconds_to_prepare + sum(seconds)
     line = f"Expected time: {'more than' if any(is_lower_bound) else 'about'} {duration(total)}"
     line += f" on {counted(max(cores), 'core')} of this machine"
-    return line + ("; a trial that was tried did not end soon" if any(is_lower_bound) else "")
+    return line + ("; a sample trial took too long to measure" if any(is_lower_bound) else "")
 
 
 def _estimate(sweep: Sweep, uri: TrackingUri | None, share: float) -> tuple[float, int, bool]:

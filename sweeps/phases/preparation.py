@@ -105,7 +105,7 @@ class Sweep:
         if self.size is None:
             lines.append(f"{self.spec.search.seconds:g} s of search by {self.spec.search.sampler}, on {seeds}")
         else:
-            total = counted(self.size * len(self.seeds), "trial") + ", less those that the race saves" * self.races
+            total = counted(self.size * len(self.seeds), "trial") + ", minus those that the race drops" * self.races
             lines.append(f"{counted(self.size, 'configuration')} ({self.spec.search.sampler}) × {seeds} = {total}")
         lines += [f"Left out {counted(count, 'configuration')}: {rule}" for rule, count in self.left_out.items()]
         ignored = dict.fromkeys(axis for space in self.spaces for axis in space.ignored())
@@ -275,7 +275,7 @@ def _seeds(spaces: list[Space], protocol: SplitProtocol, console: Console) -> li
     given = [space.seeds for space in spaces if space.seeds is not None]
     if any(seeds != given[0] for seeds in given):
         raise InputError(
-            "split_seed differs between the spaces, but every configuration meets every seed. Give it once."
+            "split_seed differs between the spaces, but all configurations run on the same seeds. Give it once."
         )
     if given and len(given[0]) > MOST_SEEDS:
         raise InputError(f"split_seed has {len(given[0]):,} values, and the limit is {MOST_SEEDS:,}. Give fewer.")

@@ -140,7 +140,7 @@ class SearchLoop:
         history.unfinished = rows[(self._scheduler.trials.state[rows] == MISSING).any(axis=1)].tolist()
         if history.unfinished:
             left = counted(len(history.unfinished), "configuration")
-            notify(f"search.seconds ran out, and left {left} unfinished. Raise it, and run again to go on.")
+            notify(f"search.seconds ran out, and left {left} unfinished. Raise it, and run again to resume.")
 
     def _values(self, row: int) -> list[float] | None:
         """Model size stands in for prediction time too: a measured time would make the search unrepeatable."""

@@ -60,7 +60,7 @@ def parse_range(name: str, given: Mapping[str, Any], domain: Domain) -> Range:
         raise InputError(f"{name}.{unknown[0]} is not a key of a range. {nearest_name(unknown[0], _KEYS)}")
     if not ({"min", "max"} <= given.keys() and isinstance(domain, Real | AnyValue)):
         raise InputError(
-            f"{name} is no valid range. Give a number axis as {{ min = 1, max = 9 }}, and others as lists."
+            f"{name} is not a valid range. Give a numeric axis as {{ min = 1, max = 9 }}, and others as lists."
         )
     try:
         found = Range(axis=name, **given)

@@ -196,7 +196,7 @@ def test_new_mathematics_is_computed_again(sweep, tmp_path, monkeypatch, capsys)
     monkeypatch.setattr("sweeps.phases.preparation.MATHEMATICS_VERSION", 99)
     assert len(sweeps.load(dir=tmp_path).trials) == 3
     assert sweep("m_pca=12", quiet=False).computed == 3
-    assert "mathematics has changed" in capsys.readouterr().err
+    assert "algorithms have changed" in capsys.readouterr().err
     assert sweep("m_pca=12").computed == 0
 
 

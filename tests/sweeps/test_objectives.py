@@ -154,7 +154,7 @@ def test_the_holdout_is_scored_by_the_objective(sweep):
         ("data.strangers=0.9", "fewer than two of the 12 people"),
         ("data.background=0.05", "learning takes two"),
         ("data.background=0.5 data.folds=loo", "number of folds"),
-        ("data.background=0.5 method=class_subspace", "needs a subspace"),
+        ("data.background=0.5 method=class_subspace", "learns a subspace"),
         ("data.background=0.5 m_lda=6", "at most 5"),
         ("data.background=0.8 k=15", "at most 14"),
     ],

@@ -84,7 +84,7 @@ def test_an_outside_classifier_brings_its_own_axes():
         ("[space]\nk = { min = 5, max = 1 }", "range of k runs backward"),
         ("[space]\nk = { min = 1, max = 5, step = 0 }", "k.step = 0"),
         ("[space]\nk = { min = 1, mx = 5 }", "k.mx is not a key of a range. Did you mean max"),
-        ("[space]\nk = { min = 1 }", "k is no valid range"),
+        ("[space]\nk = { min = 1 }", "k is not a valid range"),
         ("[space]\nk = 1.5", "k = 1.5 is not allowed"),
         ("[space]\nk = true", "k = True is not allowed"),
         ('[space]\nk = "three"', "k = 'three' is not allowed"),

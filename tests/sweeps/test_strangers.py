@@ -97,7 +97,7 @@ def test_a_person_is_added_and_removed_by_fitting_again(command, tmp_path):
     save_images(tmp_path / "new", faces, faces.people[9:10], most=1)
     options = "--data faces --size 24x20 --name s --workers 0 --no-tracking"
     printed = command(f"run shrinkage=0.1,0.3 split_seed=0 run.report=false {options}")
-    assert "turned away" in printed
+    assert "are rejected" in printed
 
     def predict(words):
         (answer,) = json.loads(command(f"predict {words} new --format json"))
@@ -119,7 +119,7 @@ def test_a_person_is_added_and_removed_by_fitting_again(command, tmp_path):
     assert "of 8 people" in command(f"{fewer} m_lda=7")
     assert "rank from 1 to 2" in command("fit s --use 3 --out more.npz", 2)
     assert "is no facesweep model" in command("fit s --out faces/p1/0.png", 2)
-    assert "no readable model" in command("predict missing.npz new", 2)
+    assert "not a readable model" in command("predict missing.npz new", 2)
 
 
 def test_curves_that_leave_out_some_fits_say_so(sweep, monkeypatch):

@@ -109,5 +109,5 @@ def _why_unranked(results: Results, rows: Integers) -> str:
     if problems and (trials.state[rows] == IMPOSSIBLE).any(axis=1).all():
         return problems[0][1]
     if wanted & set(results.plan.pruned):
-        return "it fell behind on the first seeds, and met no more"
-    return "it has not finished; run it again to go on"
+        return "it fell behind on the first seeds, and was pruned"
+    return "it has not finished; run it again to resume"

@@ -26,7 +26,7 @@ def find_row(results: Results, use: Use = "best") -> int:
     rank: Any = 1 if use == "best" else int(use) if isinstance(use, str) and use.isdecimal() else use
     if not isinstance(rank, Integral) or not 1 <= int(rank) <= len(results.ranking):
         raise InputError(
-            f"{use!r} is no configuration of {results.folder.name!r}. "
+            f"{use!r} is not a configuration of {results.folder.name!r}. "
             f'Give "best", "simplest" or a rank from 1 to {len(results.ranking)}.'
         )
     return int(results.ranking[int(rank) - 1])
@@ -47,5 +47,5 @@ def _with_values(results: Results, wanted: Mapping[str, Any]) -> int:
             advice = f"Give one of these values of {axis}: {shown}." if others else f"Leave {axis} out."
             raise InputError(f"No configuration of {results.folder.name!r} has {asked}. {advice}")
     if not len(rows):
-        raise InputError(f"{results.folder.name!r} has no results yet. Run the sweep again to go on.")
+        raise InputError(f"{results.folder.name!r} has no results yet. Run the sweep again to resume.")
     return int(rows[0])

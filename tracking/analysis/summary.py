@@ -114,10 +114,10 @@ class Summary:
 def threshold_text(threshold: Mapping[str, Any]) -> str:
     """What a model's default threshold does, from `Calibration.facts`."""
     if problem := threshold.get("problem"):
-        return f"None, so strangers get a known name: {problem}."
+        return f"None, so every stranger is taken for a known person: {problem}."
     text = f'The model says "unknown" below a confidence of {threshold["value"]:g}. '
     text += f"About {threshold['strangers_named']:.0%} or fewer of strangers get a name"
     if (rejected := threshold["known_rejected"]) is None:
         return text + "."
     share = f"about {rejected:.0%}" if rejected >= 0.005 else "under 1%"
-    return f"{text}, and {share} of known people's new images are turned away."
+    return f"{text}, and {share} of known people's new images are rejected."

@@ -34,7 +34,7 @@ def fit_recognizer(faces: Dataset, config: Configuration, features: Array) -> Re
     except USER_ERRORS as error:
         raise InputError(
             f"{describe(config.params())} failed on all the images ({type(error).__name__}: {error}). "
-            "Mend its code, and run the sweep again."
+            "Fix its code, and run the sweep again."
         ) from error
 
 

@@ -33,7 +33,7 @@ def curves(results: Results, row: int, features: Array | None = None) -> list[Bl
     if not len(found.genuine):
         return []
     if np.isin(found.scores, (0, 1, NO_PAIR)).all() and results.trials.configs[row].code.method is not None:
-        return ["There are no curves, as this classifier names no second choice. Give it a decision_function."]
+        return ["There are no curves, as this classifier gives no scores. Give it a decision_function."]
     where = f"over {counted(seeds, 'split seed')}"
     if fits < seeds * folds:
         where = f"over the first {fits:,} of its {seeds * folds:,} fits, which are large"

@@ -83,7 +83,7 @@ def _page(results: Results, features: Array | None) -> Page:
 def _page_without_winner(results: Results) -> Page:
     failed, state = int((results.trials.state == FAILED).sum()), results.trials.state
     found = [f"No configuration has a result on every seed. {failed:,} of {counted(state.size, 'trial')} failed."]
-    found.append(escape("Fix any cause below, then go on with ") + code(command(results, "run")))
+    found.append(escape("Fix any cause below, then resume with ") + code(command(results, "run")))
     sections = [Section("Not ranked", _unranked(results)), Section("Every configuration", explorer(results, []))]
     return Page(results.manifest.name, setting(results), "No winner", {}, sections, provenance(results), findings=found)
 
@@ -169,9 +169,8 @@ def _unranked(results: Results) -> list[Block]:
     failed = {cell: problem.cause for cell, problem in trials.problems.items() if trials.state[cell] == FAILED}
     settled = {*results.ranking.tolist(), *results.plan.pruned, *(row for row, _ in trials.problems)}
     if unfinished := len(trials.configs) - len(settled):
-        blocks.append(
-            f"{counted(unfinished, 'configuration is', 'configurations are')} unfinished. Run the sweep again to go on."
-        )
+        how_many = counted(unfinished, "configuration is", "configurations are")
+        blocks.append(f"{how_many} unfinished. Run the sweep again to resume.")
     if causes := dict(Counter(failed.values()).most_common(_CAUSES)):
         example = {cause: row for (row, _), cause in failed.items()}
         such_as = [describe(trials.configs[example[cause]].params()) for cause in causes]

@@ -43,7 +43,7 @@ class Batch:
     predictions: Integers  # (trials, test images), padded if some seeds test fewer
     seconds: Array  # (trials, 2) to fit and to predict
     cell_totals: Integers  # (trials,) how many of the cells below are each trial's; 0 unless it is an ensemble
-    cell_numbers: Integers  # the confusion matrices before the committee, end to end
+    cell_numbers: Integers  # the confusion matrices before the vote, end to end
     cell_counts: Integers
     problems: list[TrialError] = field(default_factory=list)
     versions: Versions = frozenset()  # of the libraries that computed it

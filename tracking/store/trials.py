@@ -187,7 +187,7 @@ class Trials:
         return count_cells(cells[cells >= 0] if self._is_ragged else cells, self.people)
 
     def member_confusion(self, row: int, columns: Sequence[int]) -> SparseConfusion:
-        """An ensemble's confusion matrix before the committee: every member's every vote."""
+        """An ensemble's confusion matrix before the vote: every member's every vote."""
         return add_cells([self._member_cells[row, column] for column in columns])
 
     def member_accuracy(self, row: int, columns: Sequence[int]) -> float:

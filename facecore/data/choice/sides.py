@@ -92,7 +92,7 @@ def with_sides(data: Dataset, sides: Array, origin: str) -> Dataset:
     data = data.noting(f"Split from {origin}: {(sides == TRAIN).sum():,} to train, {(sides == TEST).sum():,} to test.")
     if not len(unused := data.sources[sides == UNUSED]):
         return data
-    passed = f"Passed over {counted(len(unused), 'image')} in neither the training nor the test set: {some(unused)}."
+    passed = f"Skipped {counted(len(unused), 'image')} in neither the training nor the test set: {some(unused)}."
     return data.subset(sides != UNUSED).warning(passed)
 
 

@@ -49,7 +49,7 @@ def read_folder(path: Path, name: str, options: Options) -> Dataset:
     if options.group in fields:
         data = replace(data, groups=as_text(fields[str(options.group)]))
     if unused := [key for key in rest if key != reading.origin]:
-        notes.append(f"Passed over {counted(len(unused), 'listed column')}: {some(unused)}.")
+        notes.append(f"Skipped {counted(len(unused), 'listed column')}: {some(unused)}.")
     if not (listed := as_text(reading.labels) != "").all():
         passed += _strays(list(parts), data.sources[listed].tolist(), set(), name, options)
         data, reading = data.subset(listed), reading._replace(labels=reading.labels[listed])
@@ -59,7 +59,7 @@ def read_folder(path: Path, name: str, options: Options) -> Dataset:
 
 
 def image_files(files: Sequence[File], exclude: Sequence[str]) -> tuple[list[File], list[str], list[str]]:
-    """The images among the files in natural order, with notes on what was passed over, and warnings."""
+    """The images among the files in natural order, with notes on what was skipped, and warnings."""
     excluded, notes, warnings = exclusions([file.name for file in files], exclude)
     images, hidden, others = [], [], []
     for file in files:
@@ -73,7 +73,7 @@ def image_files(files: Sequence[File], exclude: Sequence[str]) -> tuple[list[Fil
             others.append(file.name)
     for names, kind in ((hidden, "hidden or system file"), (others, "non-image file")):
         if names:
-            notes.append(f"Took no image from {counted(len(names), kind)}: {some(sorted(names))}.")
+            notes.append(f"Found no image in {counted(len(names), kind)}: {some(sorted(names))}.")
     return sorted(images, key=lambda file: natural_order()(file.name)), notes, warnings
 
 
@@ -177,7 +177,7 @@ def _ask_about_test_folder(paths: list[str], name: str, options: Options) -> Non
 
 
 def _strays(paths: list[str], kept: list[str], spared: set[str], name: str, options: Options) -> list[str]:
-    """Warnings of the images that are passed over, or a question if they could be part of the data."""
+    """Warnings of the images that are skipped, or a question if they could be part of the data."""
     strays = sorted(set(paths) - set(kept) - spared)
     if strays and (options.label_pattern or len(strays) > max(3, len(paths) / 20)):
         globs = globs_for(strays, paths, options) if len(strays) < len(kept) else ()
@@ -189,7 +189,7 @@ def _strays(paths: list[str], kept: list[str], spared: set[str], name: str, opti
         raise Question(f"{name}: {cause}", [{"exclude": globs}] * bool(globs), otherwise)
     places = {"the training and test sets": sorted(spared), "the layout of the others": strays}
     return [
-        f"Passed over {counted(len(files), 'image')} outside {place}: {some(files)}."
+        f"Skipped {counted(len(files), 'image')} outside {place}: {some(files)}."
         for place, files in places.items()
         if files
     ]

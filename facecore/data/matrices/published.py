@@ -58,7 +58,7 @@ def read_splits(data: Dataset, where: Path | str) -> Dataset:
     splits = [lists for key in sorted(by_split, key=natural_order()) for lists in paired(by_split[key], key, data)]
     data = with_splits(data, splits, str(where), files[0].suffix.lower() == ".mat")
     others = [path.name for path in paths if path not in files]
-    return data.noting(f"data.splits: passed over {some(others)}.") if others else data
+    return data.noting(f"data.splits: skipped {some(others)}.") if others else data
 
 
 def paired(arrays: Mapping[str, Array], name: str, data: Dataset) -> list[Lists]:

@@ -55,7 +55,7 @@ def from_variables(variables: Variables, name: str, options: Options) -> Dataset
         data = with_splits(data, paired(lists, name, data), " and ".join(lists), name.lower().endswith(".mat"))
         used += lists
     if rest := [key for key in arrays if key not in used]:
-        passed = f"Passed over {some((f'{key} ({by(arrays[key].shape) or 1})' for key in rest), 12)}."
+        passed = f"Skipped {some((f'{key} ({by(arrays[key].shape) or 1})' for key in rest), 12)}."
         data = data.warning(passed) if any(map(side, rest)) and not options.states_split else data.noting(passed)
     return data.noting(*unread) if options.y else data.warning(*unread)
 

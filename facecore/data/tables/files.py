@@ -105,7 +105,7 @@ def _parsed(stream: io.StringIO, name: str, is_file: Callable[[str], bool], labe
         **_EXACT_FLOATS,
     )
     frame.index = pd.RangeIndex(above + 1, above + 1 + len(frame), name="line")
-    frame.attrs["notes"] = [f"Passed over {counted(titles, 'line')} above the table."] if titles else []
+    frame.attrs["notes"] = [f"Skipped {counted(titles, 'line')} above the table."] if titles else []
     return frame.set_axis(names, axis="columns")
 
 

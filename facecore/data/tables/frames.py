@@ -69,7 +69,7 @@ def from_frame(frame: pd.DataFrame, labels: Any, name: str, folder: Path, option
     samples = keys[0] if len(keys) == 1 else f"{len(keys):,} columns, {keys[0]} to {keys[-1]}"
     data = replace(data, notes=(f"Samples from {samples}, starting at {table.sources[0]}.", *data.notes, *notes))
     if unused := sorted(table.kinds.keys() - {*keys, *used}):
-        data = data.noting(f"Passed over {counted(len(unused), 'column')}: {some(unused)}.")
+        data = data.noting(f"Skipped {counted(len(unused), 'column')}: {some(unused)}.")
     if not options.y and not options.per_person and used[0] in ends:
         return data.warning(f"Took {used[0]} for the labels, such as {data.y[0]}. Confirm it with data.y='{used[0]}'.")
     return data

@@ -188,10 +188,10 @@ def test_other_containers(tmp_path):
 def test_everything_is_accounted_for(tmp_path):
     third = {"X_val": ROWS[:3] // 2, "y_val": PERSON[:3], "mean": ROWS.mean(axis=0)}
     np.savez(tmp_path / "a.npz", **halves("X_train", "y_train", "X_test", "y_test"), **third)
-    assert load_dataset(tmp_path / "a.npz").warnings == ("Passed over X_val (3×644), y_val (3), mean (644).",)
+    assert load_dataset(tmp_path / "a.npz").warnings == ("Skipped X_val (3×644), y_val (3), mean (644).",)
     assert "X_test" in load_dataset(tmp_path / "a.npz", x="X_train", y="y_train").warnings[0]
     np.savez(tmp_path / "b.npz", X=ROWS, y=PERSON, more=ROWS[:7] // 2)
-    assert "Passed over more (7×644)." in offered(tmp_path / "b.npz")[0].notes
+    assert "Skipped more (7×644)." in offered(tmp_path / "b.npz")[0].notes
     folder = write_files(tmp_path / "c", lambda p, s, n: f"{side(s)}/s{p}/{s}.png")
     write_files(folder, lambda p, s, n: f"extra/{n % 9}.png")
     assert_read(offered(folder)[0], LATE)
@@ -300,7 +300,7 @@ def test_splits_and_groups_by_name(tmp_path):
         ({"train_pattern": "[1-5]", "test_pattern": "[56]"}, "both match"),
         ({"test_pattern": "*6.png"}, "not a regular expression"),
         ({"test_pattern": "probe"}, "matches none"),
-        ({"group": "light"}, "no column or variable"),
+        ({"group": "light"}, "not a column or variable"),
         ({"group": "shot([12])"}, "s1/shot3.png"),
     ):
         with pytest.raises(InputError, match=cause):
