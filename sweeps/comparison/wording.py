@@ -74,7 +74,7 @@ def group_caption(table: ResultsTable, column: Column) -> str:
 def caption(table: ResultsTable, mark: str) -> str:
     """What the main table shows. `mark` is how it shows the best."""
     return (
-        f"{capitalised(table.objective.title)} (%), corrected for the choice of each label's setting. "
+        f"{capitalised(table.objective.title)} (%), corrected for the choice of each method's setting. "
         f"{mark} marks the best, and those not significantly worse."
     )
 

@@ -65,7 +65,7 @@ def _baselines(limits: Limits, has_images: bool) -> Spaces:
         {
             "method": "blend",
             "m_pca": blend_cut,
-            "m_lda": steps(1, min(directions, blend_cut, 40), 5),
+            "m_lda": steps(m_lda[0], min(directions, blend_cut, 40), 4),
             "blend": [0.9, 1.0],
             "metric": metric,
         },

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shutil
+import signal
 import subprocess
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ import facecore
 import sweeps
 from facecore.methods import METHODS
 from sweeps.cli import main
-from tests.commands import client_of
+from tests.commands import client_of, facesweep, finish, start, wait_for
 
 ODD = r"=R&D_50% <b>|*[α]\#~^{x}$"
 SPEC = f"""
@@ -233,3 +234,15 @@ def test_a_gap_of_five_points_on_yale_b_is_found(public_data, tmp_path):
     crc, null_lda = sweeps.compare(dir=tmp_path).itertuples()
     assert crc.accuracy - null_lda.accuracy == pytest.approx(0.05, abs=0.005)
     assert null_lda.p_value < 0.001
+
+
+@pytest.mark.slow
+def test_stopped_on_ray_it_goes_on_to_the_same_table(tmp_path):
+    words = ["run", "method=lda,crc,lpp", "train=2:6", "split_seed=0:19", "--name", "all", "--no-tracking"]
+    process = start(*words, "--workers", "2", "--dir", tmp_path / "ray")
+    wait_for(lambda: len(list(tmp_path.glob("ray/sweeps/*/trials"))) > 1)
+    process.send_signal(signal.SIGINT)
+    assert "Run the same command again" in finish(process, status=1).stderr
+    assert "on 2 Ray actors" in facesweep(*words, "--workers", "2", "--dir", tmp_path / "ray").stderr
+    assert main([*words, "--workers", "0", "--dir", str(tmp_path / "here")]) == 0
+    pd.testing.assert_frame_equal(*(sweeps.compare("all", dir=tmp_path / folder) for folder in ("ray", "here")))
