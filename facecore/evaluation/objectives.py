@@ -75,7 +75,8 @@ class Accuracy(Objective):
     name = wording = "accuracy"
 
     def outcomes(self, predictions: Integers, truth: Integers, verification: Verification) -> Array:
-        return predictions == truth  # type: ignore[no-any-return]
+        # In one small type it is six times as quick. A stranger becomes that type's largest value, which is no label.
+        return predictions == truth.astype(predictions.dtype)  # type: ignore[no-any-return]
 
 
 class BalancedAccuracy(Objective):

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from facecore.arrays import Array, Floats
 from facecore.errors import InputError
+from facecore.evaluation.shortcuts import find_shortcuts
 from facecore.methods.base import METRIC, SKIP, K
 from facecore.methods.projection import BAGGING, BLEND, CONFIDENCE, FUSION, LDA_SHRINKAGE, SHRINKAGE
 from facecore.models.model import fit_model, training_limits
@@ -38,9 +39,12 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         training = TrainingSet(rows, labels, np.arange(len(rows)), point.get("scale", SCALE.default), int(seed))
         bound = training_limits(training, min(len(rows) - 1, rows.shape[1]))
         config, shared = pipeline.resolve(point, lambda _: bound), None
-        if pipeline.method.uses_pca(config) and not config.get("bagging"):
-            shared = Decomposition(training)
-            config = pipeline.resolve(point, lambda _: bound._replace(rank=shared.components.rank))
+        leading, without_pca, _ = find_shortcuts([config], min(rows.shape))
+        has_full_rank = without_pca and training.regularized[0] is not None
+        if pipeline.method.uses_pca(config) and not config.get("bagging") and not has_full_rank:
+            shared = Decomposition(training, None, leading)
+            if shared.components.rank != leading:  # then it is the true rank, which the defaults follow
+                config = pipeline.resolve(point, lambda _: bound._replace(rank=shared.components.rank))
         self.model_ = fit_model(training, config, shared)
         self.mean_ = training.scaler.mean
         return self

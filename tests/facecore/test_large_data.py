@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.linalg import eigh
 
+from facecore import LDA, Eigenfaces
 from facecore.evaluation.evaluator import evaluate
 from facecore.evaluation.fold import Fold
 from facecore.evaluation.paths import find_paths
@@ -109,3 +110,13 @@ def test_a_model_fitted_without_a_pca_predicts_the_same():
     assert "regularized" in vars(training)
     assert np.allclose(np.abs(quick.transform(X[520:])), np.abs(plain.transform(X[520:])))
     assert np.array_equal(quick.predict(X[520:]), plain.predict(X[520:]))
+
+
+@pytest.mark.parametrize("rank", [530, 5])
+def test_estimators_take_the_shortcuts_at_any_rank(rank):
+    generator, labels = np.random.default_rng(0), np.arange(520) % 8
+    X = (generator.normal(size=(520, rank)) + 3 * generator.normal(size=(8, rank))[labels]) @ generator.normal(
+        size=(rank, 530)
+    )
+    assert LDA().fit(X, labels).transform(X).shape == (520, min(7, rank))
+    assert Eigenfaces(4).fit(X, labels).score(X, labels) == 1

@@ -35,7 +35,7 @@ def test_waiting_is_not_counted_and_shared_work_counts_for_every_fit(tmp_path, m
 
 def test_a_front_over_prediction_time_is_timed_on_models(tmp_path):
     space = "m_pca=60", "m_lda=2,10,39", "features=pixels,gabor", "split_seed=0"
-    assert "model_seconds" not in run(tmp_path / "plain", *space, workers=0).configurations
+    assert "model_seconds" not in run(tmp_path, *space, workers=0).configurations
     front = run(tmp_path, *space, "search.minimize=predict_seconds", workers=0).pareto
     assert front.model_seconds.is_monotonic_increasing
     assert front.accuracy.is_monotonic_increasing

@@ -188,6 +188,7 @@ class Results:
         history: tuple[object, ...] = len(trials.unplanned), [path.name for path in self._earlier]
         history += (self.manifest.groups,) if self.manifest.groups else ()
         history += (self.manifest.left_out,) if self.manifest.left_out else ()
+        history += (self.second_objective,) if self.second_objective else ()
         return self._digest(self.manifest.id, self.manifest.seeds, self.objective.key, plan, arrays, history)
 
     @property
