@@ -27,7 +27,7 @@ from tracking.store.folds import FoldStore
 
 # What more cores must save before Ray is used unasked: to start it, and to use one that an earlier sweep has left.
 RAY_START_SECONDS, _RAY_REUSE_SECONDS = 3.0, 0.3
-_PATIENCE_SECONDS = 10.0
+_PATIENCE_SECONDS, _LOCAL_START_SECONDS = 10.0, 180.0
 _TICK_SECONDS = 0.1
 # Threads start at once, and most of our own work leaves the interpreter's lock free. Beyond a few, they queue for it.
 _THREAD_SECONDS, _MOST_THREADS, _THREAD_EFFICIENCY = 0.1, 4, 0.8
@@ -77,6 +77,7 @@ class Executor:
         self._told_of_wait = False
         self._expected, self._measured = 0.3, 0.3  # of the tasks run without Ray, starting from trust in the estimates
         self.most_actors = 0
+        self.used_a_process = False  # for the user's code, without Ray
 
     def width(self) -> int:
         """How many tasks could run at once. On a cluster, this joins it first."""
@@ -169,6 +170,7 @@ class Executor:
                     else ProcessBackend(self._shipment(is_foreign=False))
                 )
             self._nearby.grow(1)
+            self.used_a_process = not self._keeps_to_this_process
             self._hand_out(self._nearby)
         elif self._nearby is not None and not self._nearby.busy and not self._is_on_its_own():
             self._nearby.close()
@@ -230,6 +232,8 @@ class Executor:
             self._actors = Pool(self._backend)
         if self._actors is None or self._actors.ready or not self._actors.calls():
             self._since = time.monotonic()
+        elif not self._session.is_foreign and time.monotonic() - self._since > _LOCAL_START_SECONDS:
+            raise NoLocalRayError(f"no actor started within {_LOCAL_START_SECONDS:.0f} s")
         elif not self._told_of_wait and time.monotonic() - self._since > _PATIENCE_SECONDS:
             self._told_of_wait = True
             self._notify(
@@ -265,8 +269,9 @@ class Executor:
         return min(self._workers if isinstance(self._workers, int) else sys.maxsize, cores + max(2, cores // 2))
 
     def _do_without_ray(self, error: NoLocalRayError) -> None:
-        self._notify(f"Computing on one core, without Ray: {error}.")
+        self._notify(f"Going on without Ray: {error}.")
         self._may_use_ray = False
+        self._thread_count = 1 if self._code else min(self._local_actors(), _MOST_THREADS)
         for work in self._let_go_of_ray():
             self._queue.add([(work.job, work.task)], in_front=True)
 

@@ -1,5 +1,6 @@
 """The launcher's guard, against stand-ins for Rays that do not exist yet. None of them contacts anything."""
 
+import os
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 from sweeps.execution import launcher
 from sweeps.execution.guard import UnguardedError, guarded_start
 from sweeps.execution.shortcuts import fewer_processes
-from tests.commands import predictions
+from tests.commands import ROOT, predictions
 
 
 @pytest.fixture
@@ -67,3 +68,12 @@ def test_the_object_store_is_one_that_ray_accepts(monkeypatch):
     assert launcher.object_store_size(0) >= 75 * 2**20
     monkeypatch.setattr(sys, "platform", "darwin")
     assert launcher.object_store_size(5 * 2**30) == 2 * 2**30
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="a mount namespace needs root")
+def test_a_quota_of_cgroup_version_1_limits_the_cores():
+    quota = "mount -t tmpfs tmpfs /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir cpu"
+    quota += " && echo 100000 | tee cpu/cpu.cfs_quota_us >cpu/cpu.cfs_period_us && cd - >/dev/null"
+    program = "from facecore.threads import usable_cores; print(usable_cores())"
+    command = ["unshare", "--mount", "sh", "-c", f'{quota} && exec "$@"', "sh", sys.executable, "-c", program]
+    assert subprocess.check_output(command, cwd=ROOT, text=True) == "1\n"

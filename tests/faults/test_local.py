@@ -42,6 +42,14 @@ def test_an_actor_killed(slow, tmp_path):
     slow.assert_undisturbed(tmp_path)
 
 
+@pytest.mark.slow
+def test_ray_itself_killed(slow, tmp_path):
+    process = start(*slow.run(tmp_path, "--workers", 1))
+    wait_for(lambda: actors_of(process))[0].parent().kill()
+    assert "Going on without Ray" in finish(process).stderr
+    slow.assert_undisturbed(tmp_path)
+
+
 def test_the_driver_killed_at_random_moments(slow, tmp_path):
     assert survive(slow.run(tmp_path, "--workers", 0), tmp_path, slow.expected, 3, random.Random(1))
 
