@@ -1,17 +1,23 @@
 """The README's commands and the manual's examples run as written."""
 
+import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
 from sweeps.spec.request import read_request
-from tests.commands import ROOT, facesweep
+from tests.commands import ROOT, facesweep, free_port, stopping, wait_for
+from tests.tracking.conftest import answers
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 
 
 def blocks(page, language):
@@ -47,9 +53,38 @@ def test_the_manuals_python(name, tmp_path, monkeypatch):
     assert {"result", "model"} & set(names)
 
 
+@pytest.mark.slow
+def test_the_tutorial(tmp_path):
+    port, printed = free_port(), []
+    text = TUTORIAL.read_text().replace("5001", str(port))
+    search_path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    options = {"cwd": tmp_path, "env": os.environ | {"PATH": search_path, "PYTHONPATH": str(ROOT)}, "text": True}
+    with ExitStack() as stack:
+        for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+            script = re.sub(r"(?m)^\$ ", "", block)
+            if file := re.match(r"# (\w+\.\w+)\n", block):
+                (tmp_path / file[1]).write_text(block)
+            elif "models serve" in block:
+                stack.enter_context(stopping(subprocess.Popen(["sh", "-ec", script], **options)))
+                wait_for(lambda: answers(port))
+            else:
+                command = [sys.executable, "-c", block] if language == "python" else ["sh", "-ec", script]
+                done = subprocess.run(command, capture_output=True, **options)
+                assert done.returncode == 0, block + done.stderr
+                printed.append(done.stdout + done.stderr)
+    inspected, first, own, _, _, predicted, _, served = printed[1:]
+    assert "15 people" in inspected
+    assert "Corrected accuracy" in first
+    assert own.count("Computed 40 trials") == 2
+    assert (tmp_path / "heat-map.pdf").read_bytes().startswith(b"%PDF")
+    assert re.search(r"Whitening \(ours\).*\d\d\.\d", (tmp_path / "table.tex").read_text())
+    assert re.search(r"new.png +person1 ", predicted)
+    assert "'person': 'person1'" in served
+
+
 def test_the_manuals_specs_are_valid_and_its_links_lead_somewhere(tmp_path):
     for page in PAGES:
-        for spec in blocks(page, "toml"):
+        for spec in blocks(page, "toml") if page != TUTORIAL else ():  # the tutorial's needs its own module
             (tmp_path / "spec.toml").write_text(spec)
             assert read_request(tmp_path / "spec.toml").spaces()
         for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
