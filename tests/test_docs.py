@@ -65,8 +65,8 @@ def test_the_tutorial(tmp_path):
             if file := re.match(r"# (\w+\.\w+)\n", block):
                 (tmp_path / file[1]).write_text(block)
             elif "models serve" in block:
-                stack.enter_context(stopping(subprocess.Popen(["sh", "-ec", script], **options)))
-                wait_for(lambda: answers(port))
+                server = stack.enter_context(stopping(subprocess.Popen(["sh", "-ec", script], **options)))
+                wait_for(lambda server=server: answers(port) or server.poll() is not None)
             else:
                 command = [sys.executable, "-c", block] if language == "python" else ["sh", "-ec", script]
                 done = subprocess.run(command, capture_output=True, **options)

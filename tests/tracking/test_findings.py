@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sweeps.spec.overrides import parse_overrides
-from tracking.analysis.edges import winners_edges
+from tracking.analysis.edges import _of_list, winners_edges
 from tracking.analysis.importance import axis_effects
 from tracking.report.commands import override
 from tracking.report.glossary import Glossary
@@ -106,3 +106,9 @@ def test_an_override_gives_back_its_value(value):
     (read,) = parse_overrides(shlex.split(override("x", value))).values()
     assert read == ([value] if isinstance(value, list) else value)
     assert type(read) is type(value)
+
+
+def test_in_a_fine_grid_the_last_few_values_are_an_edge():
+    tried = list(range(40, 232, 2))
+    near, inside = (_of_list("m_pca", value, tried, tried, lambda new: new >= 20, False) for value in (44, 60))
+    assert (near.override, inside) == ("m_pca=20:230:2", None)

@@ -13,7 +13,7 @@ from tracking.analysis.levels import axis_column, is_number, swept_axes
 from tracking.analysis.results import Results
 from tracking.text import value_text
 
-_NEAR = 0.05  # a search seldom draws the very end of a range
+_NEAR = 0.05  # of a range: in a search or a fine grid, the last few values differ only by noise
 _MORE = 2  # values added to a short list; a long one grows by half
 _SHORTEST_RANGE = 5
 
@@ -23,6 +23,7 @@ class Edge(NamedTuple):
 
     axis: str
     is_upper: bool
+    end: float  # of the range
     override: str | None  # None if the data or the method allows nothing further
     is_flat: bool = False  # whether another value scores as well, so that the edge means nothing
 
@@ -61,8 +62,8 @@ def winners_edges(results: Results, dimensions: int) -> dict[str, Edge | None]:
         if results.is_search and isinstance(asked, dict):
             found = _of_range(name, value, asked, is_possible, is_open)
         else:
-            is_inside = "all" in column.values and value == tried[-1]
-            found = None if is_inside else _of_list(name, value, tried, column.values, is_possible, is_open)
+            found = _of_list(name, value, tried, column.values, is_possible, is_open)
+            found = None if found and found.is_upper and "all" in column.values else found
         if found and (column.codes[equals] != column.codes[row]).any():
             found = found._replace(override=None, is_flat=True)
         edges[name] = found
@@ -73,22 +74,22 @@ def _of_list(
     axis: str, value: float, tried: list[Any], every: list[Any], is_possible: Callable[[Any], bool], is_open: bool
 ) -> Edge | None:
     """The override keeps `every` value of the sweep, so that nothing is dropped from it."""
-    if value not in (tried[0], tried[-1]):
+    if _NEAR < (place := tried.index(value) / (len(tried) - 1)) < 1 - _NEAR:
         return None
-    is_upper = value == tried[-1]
-    inner = tried[-2] if is_upper else tried[1]
+    is_upper = place > 0.5
+    end, inner = (tried[-1], tried[-2]) if is_upper else tried[:2]
     gaps = np.diff(tried)
     is_even = bool(np.allclose(gaps, gaps[0], atol=0))
     is_geometric = tried[0] > 0 and (gaps[-1] > 1.9 * gaps[0] or (len(tried) == 2 and tried[1] > 5 * tried[0]))
     counts = np.arange(1, 1 + max(_MORE, len(tried) // 2 if is_even else 0))
-    beyond = value * (value / inner) ** counts if is_geometric else value + (value - inner) * counts
+    beyond = end * (end / inner) ** counts if is_geometric else end + (end - inner) * counts
     is_whole = all(type(number) is int for number in tried)
     fits = _within_reason(tried, is_possible) if is_open else is_possible
-    added = [new for new in _tidy(beyond.tolist(), is_whole) if new != value and fits(new)]
+    added = [new for new in _tidy(beyond.tolist(), is_whole) if new != end and fits(new)]
     if not added:  # a whole step goes too far, but part of one may not
-        added = _furthest(value, float(beyond[0]), is_whole, fits)
+        added = _furthest(end, float(beyond[0]), is_whole, fits)
     if not added:
-        return Edge(axis, is_upper, None)
+        return Edge(axis, is_upper, end, None)
     numbers = sorted({*(number for number in every if is_number(number)), *added})
     words = [value_text(word) for word in every if not is_number(word)]
     steps = np.diff(numbers)
@@ -97,7 +98,7 @@ def _of_list(
         listed = [f"{numbers[0]}:{numbers[-1]}" + ("" if is_whole and step == 1 else f":{step}")]
     else:
         listed = list(map(str, numbers))
-    return Edge(axis, is_upper, f"{axis}={','.join(listed + words)}")
+    return Edge(axis, is_upper, end, f"{axis}={','.join(listed + words)}")
 
 
 def _of_range(
@@ -111,11 +112,12 @@ def _of_range(
     target = end + (end - start) / 2 if is_upper else start - (end - start) / 2
     is_whole = all(type(number) is int for number in (low, high, asked.get("step") or 1))
     fits = _within_reason([low, high], is_possible) if is_open else is_possible
-    added = _furthest(high if is_upper else low, float(np.exp(target) if is_log else target), is_whole, fits)
+    last = high if is_upper else low
+    added = _furthest(last, float(np.exp(target) if is_log else target), is_whole, fits)
     if not added:
-        return Edge(axis, is_upper, None)
+        return Edge(axis, is_upper, last, None)
     parts = [min(low, *added), max(high, *added), asked.get("count" if is_log else "step"), "log" if is_log else None]
-    return Edge(axis, is_upper, f"{axis}={':'.join(str(part) for part in parts if part is not None)}")
+    return Edge(axis, is_upper, last, f"{axis}={':'.join(str(part) for part in parts if part is not None)}")
 
 
 def _furthest(end: float, target: float, is_whole: bool, fits: Callable[[Any], bool]) -> list[Any]:

@@ -84,7 +84,7 @@ def _edges(results: Results, dimensions: int, glossary: Glossary) -> str:
     overrides = [edge.override for edge in at_edge if edge.override]
     parts = [
         f"{glossary.name(edge.axis)} = {short_text(params[edge.axis])} is "
-        f"{'near ' if results.is_search else ''}the {'largest' if edge.is_upper else 'smallest'} value tried"
+        f"{'at' if params[edge.axis] == edge.end else 'near'} the {'top' if edge.is_upper else 'bottom'} of its range"
         for edge in at_edge
         if edge.override or not overrides
     ]
