@@ -78,8 +78,8 @@ def test_the_tutorial(tmp_path):
     assert own.count("Computed 40 trials") == 2
     assert (tmp_path / "heat-map.pdf").read_bytes().startswith(b"%PDF")
     assert re.search(r"Whitening \(ours\).*\d\d\.\d", (tmp_path / "table.tex").read_text())
-    assert re.search(r"new.png +person1 ", predicted)
-    assert "'person': 'person1'" in served
+    assert re.search(r"new.png +person15 ", predicted)
+    assert "'person': 'person15'" in served
 
 
 def test_the_manuals_specs_are_valid_and_its_links_lead_somewhere(tmp_path):
