@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from typing import Any, NamedTuple
 
+from facecore.evaluation.paths import EnsemblePath
 from facecore.user_code import UserCode
 from sweeps.execution.actor import Shipment
 from sweeps.execution.backends import ProcessBackend, RayBackend, ThreadBackend
@@ -31,6 +32,7 @@ _PATIENCE_SECONDS, _LOCAL_START_SECONDS = 10.0, 180.0
 _TICK_SECONDS = 0.1
 # Threads start at once, and most of our own work leaves the interpreter's lock free. Beyond a few, they queue for it.
 _THREAD_SECONDS, _MOST_THREADS, _THREAD_EFFICIENCY = 0.1, 4, 0.8
+_TINY_MEMBER_SECONDS = 0.003
 
 
 class Pace(NamedTuple):
@@ -94,6 +96,9 @@ class Executor:
         """Yield each job's trials as it ends, and None now and then while waiting."""
         backlog = self.backlog
         backlog.add(jobs, folds)
+        tiny = sum(job.seconds for job in jobs if _has_tiny_members(job))
+        if self._threads is None and 2 * tiny > sum(job.seconds for job in jobs):
+            self._thread_count = 1
         later = sum(job.seconds * job.task_count - job.setup_seconds for job in jobs) * pace.more_to_come
         backlog.has_tasks()
         yield None  # the folds of an earlier command are no progress of this one
@@ -281,3 +286,9 @@ class Executor:
             self._session.release()
         self._session = self._backend = self._actors = None
         return unfinished
+
+
+def _has_tiny_members(job: Job) -> bool:
+    """Small ensemble members are hundreds of brief array calls, for which threads would only trade the lock."""
+    members = sum(max(path.members) for path in job.paths if isinstance(path, EnsemblePath))
+    return job.seconds < _TINY_MEMBER_SECONDS * members

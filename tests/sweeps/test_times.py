@@ -48,7 +48,7 @@ def test_threads_give_the_predictions_of_one_core(tmp_path, monkeypatch):
         threads.add(threading.current_thread())
         return compute(*arguments, **options)
 
-    space = "m_pca=60,100", "m_lda=10,39", "members=1,3", "randomness=0,0.5", "split_seed=0:3"
+    space = "m_pca=60,100", "m_lda=10,39", "k=1,3", "split_seed=0:3"
     alone, threads, compute = run(tmp_path / "alone", *space, workers=0), set(), Worker.run
     monkeypatch.setattr(Worker, "run", noting)
     monkeypatch.setattr(resources, "usable_cores", lambda: 2)
