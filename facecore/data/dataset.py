@@ -21,6 +21,7 @@ FORMAT_VERSION = 2
 HEADER = "facesweep_dataset"
 UNUSED, TRAIN, TEST = 0, 1, 2
 _PER_SAMPLE = ("values", "y", "sources", "is_test", "groups")
+_IN_HEADER = ("name", "image_shape", "notes", "warnings", "duplicates")
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,20 @@ class Dataset:
             digest.update(self.splits.astype(np.uint8).tobytes())
         return digest.hexdigest()[:32]
 
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The name of each of the d values if they are a table's columns, and otherwise none."""
+        return names if len(names := self.storage.columns) == self.values.shape[1] else ()
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """For JSON: where the samples came from, and in what form. Data sets of one fingerprint can differ in it."""
+        return {**json.loads(json.dumps(self._header(), default=int)), "sources": self.sources.tolist()}
+
+    def with_provenance(self, provenance: dict[str, Any]) -> "Dataset":
+        """The same samples, with the `provenance` of another data set."""
+        return replace(self, sources=np.array(provenance["sources"]), **_from_header(provenance))
+
     def subset(self, keep: Array) -> "Dataset":
         """The samples that a mask or an index array selects."""
         kept = {key: array[keep] for key in _PER_SAMPLE if (array := getattr(self, key)) is not None}
@@ -139,10 +154,8 @@ class Dataset:
             with file.open("wb") as stream:  # Given a path, NumPy would append ".npz" to it.
                 self.save(stream)
             return
-        header = {key: getattr(self, key) for key in ("name", "image_shape", "notes", "warnings", "duplicates")}
-        header["storage"] = asdict(self.storage)
         arrays = {key: getattr(self, key) for key in (*_PER_SAMPLE, "splits")}
-        arrays[HEADER] = json.dumps({"version": FORMAT_VERSION, **header}, default=int)
+        arrays[HEADER] = json.dumps({"version": FORMAT_VERSION, **self._header()}, default=int)
         np.savez(file, **{key: array for key, array in arrays.items() if array is not None})
 
     @classmethod
@@ -161,10 +174,13 @@ class Dataset:
                 )
             return cls(
                 **{key: saved.get(key) for key in (*_PER_SAMPLE, "splits")},
-                image_shape=header["image_shape"] and tuple(header["image_shape"]),
-                name=header["name"],
-                notes=tuple(header["notes"]),
-                warnings=tuple(header["warnings"]),
-                storage=Storage.from_json(header.get("storage", {})),
-                duplicates=header.get("duplicates"),
+                **_from_header(header),
             )
+
+    def _header(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in _IN_HEADER} | {"source_format": asdict(self.storage)}
+
+
+def _from_header(header: dict[str, Any]) -> dict[str, Any]:
+    fields = _tupled({key: header.get(key) for key in _IN_HEADER})
+    return fields | {"storage": Storage.from_json(header.get("source_format", {}))}

@@ -10,7 +10,14 @@ import numpy as np
 from facecore.arrays import Array, Integers
 from facecore.data.dataset import TEST, TRAIN, Dataset
 from facecore.errors import InputError
-from facecore.evaluation.splits import Split, draw_holdout, fold_numbers, shuffled_people, split
+from facecore.evaluation.splits import (
+    Split,
+    draw_holdout,
+    fold_numbers,
+    regardless_of_column_order,
+    shuffled_people,
+    split,
+)
 from facecore.evaluation.verification import true_labels
 from facecore.text import counted
 
@@ -73,7 +80,7 @@ class SplitProtocol:
         train, folds, holdout = options.get("train", 0.7), options.get("folds"), options.get("holdout", 0.0)
         if holdout and held_out is None:
             spared = int(train) + 1 if folds is None and train >= 1 else 2
-            held_out = draw_holdout(faces.values, faces.codes, holdout, spared)
+            held_out = draw_holdout(regardless_of_column_order(faces), faces.codes, holdout, spared)
         held_out = None if held_out is None else np.asarray(held_out, np.intp)
         shares = options.get("strangers", 0.0), options.get("background", 0.0)
         return cls(faces.codes, train, folds, holdout, faces.is_test, held_out, faces.splits, *shares)

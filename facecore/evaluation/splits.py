@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facecore.arrays import Array, Integers
+from facecore.data import Dataset
 from facecore.errors import InputError
 
 
@@ -64,6 +65,17 @@ def draw_holdout(values: Array, person: Integers, share: float, spared: int) -> 
     digests = b"".join(hashlib.sha256(row.astype("<f4").data).digest()[:4] for row in values)
     draws = np.frombuffer(digests, "<u4") / 2**32
     return np.flatnonzero((draws < share) & (rank_within_person(person, -draws) >= spared))
+
+
+def regardless_of_column_order(faces: Dataset) -> Array:
+    """A row for each sample that stays the same when a table of plain vectors has its columns reordered."""
+    if faces.image_shape:
+        return faces.values
+    rows = np.sort(faces.values + 0, axis=1)  # -0.0 becomes 0.0, or the two would keep their order
+    if len({row.tobytes() for row in rows}) > 0.9 * len(rows):
+        return rows
+    # Once sorted, rows of bits or ranks are alike, and would be held out together.
+    return faces.values[:, np.argsort(faces.feature_names)] if faces.feature_names else faces.values
 
 
 def fold_numbers(y: ArrayLike, folds: int, seed: int = 0) -> Integers:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -61,6 +62,17 @@ def test_removing_an_image_leaves_the_rest_of_the_holdout_as_it_was():
         fewer = faces.subset(np.arange(520) != gone)
         after = SplitProtocol.of(fewer, {"holdout": 0.2}).holdout_split.test
         assert set(fewer.sources[after]) == held - {faces.sources[gone]}
+
+
+@pytest.mark.parametrize(("named", "bits"), [(True, False), (False, False), (True, True)])
+def test_the_holdout_does_not_depend_on_the_order_of_a_tables_columns(named, bits):
+    values = np.random.default_rng(0).normal(size=(200, 40)).round(1)
+    frame, held = pd.DataFrame(values > 0 if bits else values).add_prefix("f"), []
+    for table in (frame, frame.sample(frac=1, axis=1, random_state=0)):
+        faces = facecore.load_dataset(table if named else table.to_numpy(), np.arange(200) // 10)
+        held.append(SplitProtocol.of(faces, {"holdout": 0.2}).holdout_split.test.tolist())
+    assert held[0] == held[1] and 25 < len(held[0]) < 55
+    assert len(set((values[held[0]] > 0).sum(axis=1))) > 7
 
 
 def test_the_holdout_spares_what_the_split_needs_and_can_be_given():
