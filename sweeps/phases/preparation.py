@@ -168,6 +168,7 @@ class Sweep:
             seeds_changed_ms=now,
             module_folders=self.module_folders if self.code else [],
             groups=None if faces.groups is None else faces.groups.tolist(),
+            provenance=faces.provenance,
         )
 
 

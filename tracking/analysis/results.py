@@ -1,10 +1,12 @@
 """A sweep's results, ranked and summarised."""
 
 import hashlib
+import json
 import time
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -72,8 +74,10 @@ class Results:
 
     @cached_property
     def faces(self) -> Dataset:
-        """The workspace's copy of the data."""
-        return Dataset.open(self.folder.workspace.dataset(self.manifest.fingerprint))
+        """The data. Sweeps share the workspace's copy of the samples, but each keeps what its own source said."""
+        faces, groups = Dataset.open(self.folder.workspace.dataset(self.manifest.fingerprint)), self.manifest.groups
+        faces = replace(faces, groups=None if groups is None else np.array(groups))
+        return faces.with_provenance(self.manifest.provenance) if self.manifest.provenance else faces
 
     @cached_property
     def protocol(self) -> SplitProtocol:
@@ -269,4 +273,6 @@ class Results:
         return is_by_accuracy and format1.concluded(self.folder.path, self.trials.totals, self.trials.state)
 
     def _digest(self, *parts: object) -> str:
+        if provenance := self.manifest.provenance:  # models and reports name the images, and models read their form
+            parts += (json.dumps([provenance["sources"], provenance["source_format"]], sort_keys=True),)
         return hashlib.sha256(repr((self.manifest.basis, self.manifest.mathematics, parts)).encode()).hexdigest()[:16]

@@ -44,6 +44,7 @@ class Manifest:
     state: Literal["running", "stopped", "finished"] = "running"
     wall_seconds: float = 0.0  # over all the commands that computed something
     groups: list[str] | None = None  # each image's data.group. It is no part of the fingerprint, so it may change
+    provenance: dict[str, Any] | None = None  # as `Dataset.provenance`; no part of the fingerprint either
     strangers: dict[str, list[int]] = field(default_factory=dict)  # by seed: who is tested but not enrolled
     left_out: dict[str, int] = field(default_factory=dict)  # how many of a grid's points each rule excluded
 

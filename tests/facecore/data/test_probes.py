@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.io import savemat
 
+import sweeps
 from facecore import Recognizer, load_dataset
 from facecore.data import ProbeFormat
 from facecore.errors import InputError
@@ -166,3 +167,20 @@ def test_predict_and_the_mlflow_model_take_the_same_road(sweep, tmp_path, pictur
     served = _load_pyfunc(str(tmp_path / "sweeps/sweep/model.npz"))
     for probes in (stored, pd.DataFrame(stored), images):
         assert served.predict(probes).person.tolist() == PERSON[:24].astype(str).tolist()
+
+
+def test_sources_with_the_same_pixels_each_give_a_model_that_reads_their_own_form(sweep, tmp_path):
+    tables = {
+        order: pd.DataFrame(IMAGES.reshape(60, -1, order=order), index=np.arange(60) + start).add_prefix(order)
+        for order, start in (("C", 0), ("F", 100))
+    }
+    for name, order in (("a", "C"), ("b", "F"), ("a", "F"), ("b", "C")):
+        tables[order].assign(label=PERSON, **{f"pose{order}": order}).to_csv(path := tmp_path / f"{order}.csv")
+        path.write_text("A title\n" * (order == "F") + path.read_text())
+        sweep("method=eigenfaces", f"data.group=pose{order}", data=path, name=name)
+    for name, order, first_line in (("a", "F", 3), ("b", "C", 2)):
+        result = sweeps.load(name, tmp_path)
+        assert set(result.results.faces.groups) == {order}
+        for model in (result.model, Recognizer.open(tmp_path / "sweeps" / name / "model.npz")):
+            found = model.identify(tables[order].iloc[:, ::-1])
+            assert found.nearest.tolist() == [f"line {first_line + row}" for row in range(60)]
