@@ -19,7 +19,7 @@ TABLES = {
     "everyday.images everyday.ui",
 }
 ON_REQUEST = "everyday.growth everyday.study honesty.racing honesty.auto honesty.searching honesty.flattery"
-ON_REQUEST += " verification.strangers verification.verification"
+ON_REQUEST += " verification.strangers verification.verification report.report"
 _HEADER = "| what | facesweep | peer | ratio | target |\n|---|---|---|---|---|"
 
 

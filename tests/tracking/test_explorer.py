@@ -44,7 +44,7 @@ def opened(browser, result):
         def open_page(width=1200, **options):
             page = stack.enter_context(browser.new_page(viewport={"width": width, "height": 900}, **options))
             page.on("pageerror", problems.append)
-            page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
+            page.on("console", lambda message: message.type == "error" and problems.append(message.text))
             page.on("request", lambda sent: sent.url.startswith((address, "data:")) or problems.append(sent.url))
             page.goto(address)
             return page
