@@ -86,7 +86,7 @@ def import_failure(name: str, error: BaseException) -> InputError:
     """The message for a module that is missing or does not run."""
     module = name.partition(":")[0]
     is_missing = isinstance(error, ModuleNotFoundError)
-    remedy = "Install what is missing, or put its file beside the spec." if is_missing else "Mend it, and run again."
+    remedy = "Install what is missing, or put its file beside the spec." if is_missing else "Fix it, and run again."
     return InputError(f"{name!r}: importing {module} failed ({type(error).__name__}: {error}). {remedy}")
 
 

@@ -105,7 +105,7 @@ def protocol_paragraph(table: ResultsTable) -> str:
     baseline = "the best" if table.baseline is None else table.baseline
     family = "all pairs of methods" if table.baseline is None else "those tests"
     sentences += [
-        "Every model was fitted on training images alone, and all methods in a column met the same splits.",
+        "Every model was fitted on training images alone, and all methods in a column used the same splits.",
         f"For each method we chose, among {among} settings, that with the best mean {table.objective.title}.",
         "As that choice is made on the test images, we report the bootstrap bias-corrected figure (Tsamardinos, "
         f"Greasidou and Borboudakis 2018) and its 95% interval: in each of {DRAWS:,} resamplings of the images, the "

@@ -61,7 +61,7 @@ def conclude(results: Results, sweep_data: SweepData, with_report: bool, console
         try:
             summary.holdout = score_on_holdout(results, features())
         except USER_ERRORS as error:
-            console.warn(f"The winner failed on the holdout ({type(error).__name__}: {error}). Mend it, and run again.")
+            console.warn(f"The winner failed on the holdout ({type(error).__name__}: {error}). Fix it, and run again.")
     try:
         if (saved := saving()) is not None:
             summary.threshold = saved.calibration.facts()

@@ -125,8 +125,8 @@ class Results:
         """The first of the ranking. Raises InputError if there is none."""
         if not len(self.ranking):
             raise InputError(
-                f"No configuration of {self.folder.name!r} has met all its seeds, so there is no winner. "
-                "Run the sweep again to go on."
+                f"No configuration of {self.folder.name!r} has a result on every seed, so there is no winner. "
+                "Run the sweep again to resume."
             )
         return self.trials.configs[int(self.ranking[0])]
 

@@ -36,7 +36,7 @@ class Summary:
     holdout: dict[str, Any] | None = None
     """On the held-out images: the winner's score (by the objective's name), its interval, and their number."""
     importances: dict[str, float] = field(default_factory=dict)
-    """How much each axis of a search matters."""
+    """How much each axis matters: its share of the variance that the axes explain."""
     model_seconds: list[tuple[int, float]] = field(default_factory=list)
     """For a front over prediction time: the rows whose models were fitted and timed, with their seconds."""
     far: float | None = None
