@@ -37,7 +37,7 @@ class ClassIndex:
 
     def reduce(self, operation: np.ufunc, values: Floats) -> Floats:
         """(rows, images) to (rows, people)."""
-        result = values[:, self.layers[0]].copy()
+        result = values[:, self.layers[0]].copy(order="K")
         for layer in self.layers[1:]:
             present = result[:, : layer.stop - layer.start]
             operation(present, values[:, layer], out=present)

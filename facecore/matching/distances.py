@@ -6,15 +6,21 @@ for each size, each a running sum on the one before. A yielded matrix is overwri
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
 from facecore.arrays import Floats, Integers
 from facecore.matching.path_search import ABSOLUTES, PRODUCTS, SQUARES
 
+Order = Literal["C", "F"]  # of the scores in memory: a search reads them by query, and a reduction by image
 
-def _running_products(left: Floats, right: Floats, stops: list[int]) -> Iterator[Floats]:
+
+def _running_products(left: Floats, right: Floats, stops: list[int], order: Order) -> Iterator[Floats]:
     """left[:stop]ᵀ · right[:stop] for each stop."""
+    if order == "F":
+        yield from (product.T for product in _running_products(right, left, stops, "C"))
+        return
     total = left[: stops[0]].T @ right[: stops[0]]
     yield total
     if len(stops) > 1:
@@ -64,10 +70,10 @@ class Euclidean(Metric):
         self._gallery[self._coordinates] = gallery
         self._gallery[ends] = _squared_lengths(gallery, sizes)
 
-    def scores(self, queries: Floats) -> Iterator[Floats]:
+    def scores(self, queries: Floats, order: Order = "C") -> Iterator[Floats]:
         padded = np.ones((len(self._gallery), queries.shape[1]))
         padded[self._coordinates] = -2 * queries
-        return _running_products(padded, self._gallery, self._stops)
+        return _running_products(padded, self._gallery, self._stops, order)
 
     def squared_distances(self, scores: Floats, queries: Floats) -> Floats:
         """Undo the shortcuts in scores (rows, queries) of the largest size."""
@@ -92,8 +98,8 @@ class Mahalanobis(Euclidean):
         scatter += np.diag(np.where(variances > 0, 1e-12 * variances, 1.0))
         return np.linalg.inv(np.linalg.cholesky(scatter))
 
-    def scores(self, queries: Floats) -> Iterator[Floats]:
-        return super().scores(self._whitener @ queries)
+    def scores(self, queries: Floats, order: Order = "C") -> Iterator[Floats]:
+        return super().scores(self._whitener @ queries, order)
 
     def squared_distances(self, scores: Floats, queries: Floats) -> Floats:
         return super().squared_distances(scores, self._whitener[: len(queries), : len(queries)] @ queries)
@@ -109,9 +115,9 @@ class Cosine(Metric):
         self._sizes: list[int] = sizes.tolist()
         self._weights = -1 / np.sqrt(np.cumsum(_squared_lengths(gallery, sizes), axis=0) + 1e-300)
 
-    def scores(self, queries: Floats) -> Iterator[Floats]:
-        scores = np.empty((queries.shape[1], self._gallery.shape[1]))
-        products = _running_products(queries, self._gallery, self._sizes)
+    def scores(self, queries: Floats, order: Order = "C") -> Iterator[Floats]:
+        scores = np.empty((queries.shape[1], self._gallery.shape[1]), order=order)
+        products = _running_products(queries, self._gallery, self._sizes, order)
         for size, weights, product in zip(self._sizes, self._weights, products, strict=True):
             if size == 1:
                 # On a line only the side counts. Exact ties keep rounding from choosing among them.
@@ -139,11 +145,11 @@ class Manhattan(Metric):
         self._runs = [slice(start, stop) for start, stop in zip([0, *sizes], sizes, strict=False)]
         self._gallery = [np.ascontiguousarray(gallery[run].T) for run in self._runs]
 
-    def scores(self, queries: Floats) -> Iterator[Floats]:
+    def scores(self, queries: Floats, order: Order = "C") -> Iterator[Floats]:
         from scipy.spatial.distance import cdist
 
-        total = np.zeros((queries.shape[1], len(self._gallery[0])))
-        step = np.empty_like(total)
+        total = np.zeros((queries.shape[1], len(self._gallery[0])), order=order)
+        step = np.empty(total.shape)
         for run, gallery in zip(self._runs, self._gallery, strict=True):
             total += cdist(np.ascontiguousarray(queries[run].T), gallery, "cityblock", out=step)
             yield total

@@ -95,7 +95,7 @@ class Gallery:
     def scores(self, queries: Floats, sizes: Integers, metric: str) -> Iterator[Floats]:
         """(n, people) for each ascending size: the similarity to each person's nearest image."""
         measure = METRICS[metric](self.points[: sizes[-1]], sizes)
-        for size, scores in zip(sizes.tolist(), measure.scores(queries[: sizes[-1]]), strict=True):
+        for size, scores in zip(sizes.tolist(), measure.scores(queries[: sizes[-1]], "F"), strict=True):
             by_person = self.class_index.reduce(np.minimum, scores)
             yield measure.similarity(measure.squared_distances(by_person.T, queries[:size])).T
 
