@@ -97,7 +97,10 @@ class Gallery:
         measure = METRICS[metric](self.points[: sizes[-1]], sizes)
         for size, scores in zip(sizes.tolist(), measure.scores(queries[: sizes[-1]], "F"), strict=True):
             by_person = self.class_index.reduce(np.minimum, scores)
-            yield measure.similarity(measure.squared_distances(by_person.T, queries[:size])).T
+            squared = measure.squared_distances(by_person.T, queries[:size])
+            # What rounding leaves of no distance would grow to 1e-8 under the root, and depend on the queries' order.
+            squared[squared < 1e-14 * squared.max(axis=0)] = 0
+            yield measure.similarity(squared).T
 
     def closest_image(self, queries: Floats, person: Integers, metric: str) -> Integers:
         """For each query, the place of the given person's nearest image."""
