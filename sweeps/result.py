@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from facecore.errors import InputError
 from facecore.text import counted
 from sweeps.console import Console
+from sweeps.search.export import export_study
 from sweeps.search.history import History, finished_study
 from tracking import DEFAULT_WORKSPACE
 from tracking.analysis.results import Results
@@ -151,7 +152,8 @@ class SweepResult:
         """Write the search to an Optuna storage, such as sqlite:///optuna.db for optuna-dashboard."""
         if self._history is None:
             raise InputError(f"{self.name!r} is a grid, so it has no Optuna study. Set search.sampler for a search.")
-        return finished_study(self.results, self._history, self.results.second_objective, storage)
+        study = finished_study(self.results, self._history, self.results.second_objective)
+        return study if storage is None else export_study(self.results, study, storage)
 
     def _row(self, use: Use, values: dict[str, Any]) -> int:
         if values and use != "best":

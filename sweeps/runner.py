@@ -55,14 +55,14 @@ def run(
 ) -> "SweepResult | ComparisonResult":
     """Run a sweep, or what is missing of it. The options are those of `facesweep run`.
 
-    `spec` is a TOML file, a preset's name or a dictionary of the same form; None is the demo.
-    In a dictionary, `method` and `features` may be your own class or function itself.
+    `spec` is a TOML file, a dictionary of the same form, or the name of a preset or a stored sweep.
+    None is the demo. In a dictionary, `method` and `features` may be your own class or function itself.
     `overrides` are such as "k=1,3,5". `data` is a path, a Dataset, a data frame or a pair (X, y).
     A list of those, or a list in `data.path`, `data.train` or `data.splits`, makes a comparison of several sweeps.
     """
     console, workspace = Console(quiet), Workspace(dir)
     overrides = [overrides] if isinstance(overrides, str) else list(overrides)
-    request = read_request(spec, overrides + ([] if workers is None else [f"run.workers={workers}"]))
+    request = read_request(spec, overrides + ([] if workers is None else [f"run.workers={workers}"]), workspace)
     uri = TrackingUri.choose(tracking_uri, workspace) if tracking else None
     address = ray_address(address, request.spec.run.workers)
     if request.is_comparison(data):

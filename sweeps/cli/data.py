@@ -21,7 +21,9 @@ from sweeps.execution.sweep_data import SweepData
 from sweeps.phases.preparation import read_data
 from sweeps.spec.request import read_request
 from tracking.store.files import replacing
-from tracking.store.workspace import Workspace, safe_name
+from tracking.store.privacy import ignore_in_git
+from tracking.store.workspace import Workspace
+from tracking.store.writer import faces_mode
 
 _NAMED = 60
 
@@ -53,8 +55,10 @@ def inspect(arguments: Namespace) -> int:
     if faces.image_shape:
         from tracking.report.figures.faces import contact_sheet
 
-        sheet = Workspace(arguments.dir).root / "inspect" / f"{safe_name(faces.name)}.png"
-        with replacing(sheet) as stream:
+        workspace = Workspace(arguments.dir)
+        ignore_in_git(workspace.root)
+        sheet, sources = workspace.contact_sheet(faces.name), options.model_dump() | ({} if is_spec else {"path": path})
+        with replacing(sheet, faces_mode(sources, sheet)) as stream:
             stream.write(contact_sheet(faces))
         print(f"Contact sheet: {sheet}")
     return 0

@@ -16,6 +16,8 @@ from tracking.analysis.selection import find_row
 from tracking.analysis.summary import threshold_text
 from tracking.analysis.winner import model_bytes
 from tracking.store.files import replacing
+from tracking.store.privacy import mode_of
+from tracking.store.writer import faces_mode
 from tracking.text import describe, write_csv
 
 
@@ -32,7 +34,8 @@ def fit(arguments: Namespace) -> int:
     results = open_result(next(iter(names), None), arguments.dir).results
     recognizer = refit(results, find_row(results, arguments.use), arguments.data, overrides, Console())
     content = model_bytes(recognizer)
-    with replacing(out) as stream:
+    mode = faces_mode({"path": arguments.data}, out) if arguments.data else mode_of(results.folder.path)
+    with replacing(out, mode) as stream:
         stream.write(content)
     data = f"{counted(len(recognizer.model.images), 'image')} of {len(recognizer.model.labels):,} people"
     print(f"Fitted {describe(recognizer.model.config.params())} on {data}: {out}")

@@ -52,7 +52,10 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     run = command("run", "running", "run a sweep, or what is missing of it")
     run.epilog = _RUN_EXAMPLES
     run.add_argument(
-        "words", nargs="*", metavar="SPEC|PRESET key=value", help="a TOML file, demo, auto or baselines; overrides"
+        "words",
+        nargs="*",
+        metavar="SPEC|PRESET|NAME key=value",
+        help="a TOML file; demo, auto or baselines; or a stored sweep. Then overrides",
     )
     run.add_argument("--dry-run", action="store_true", help="print the counts and the disk use, and run nothing")
     results = command("results", "reading", "the ranked configurations, or their trials", of_a_sweep=True)
@@ -66,11 +69,15 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     compare.add_argument("words", nargs="*", metavar="NAME", help="a comparison, or sweeps (default: the latest)")
     compare.add_argument("--baseline", metavar="LABEL", help="what each label is tested against (default: the best)")
     compare.add_argument("--format", choices=["table", "csv", "json", "markdown", "latex"], default="table")
-    ui = command("ui", "tracking", "open MLflow's UI on this workspace")
+    ui = command("ui", "tracking", "open MLflow's UI on a sweep's current runs", of_a_sweep=True)
     ui.add_argument("--port", type=_at_least_zero, default=5000, help="(default: 5000)")
     export = command("export", "tracking", "send MLflow whatever it lacks", of_a_sweep=True)
     export.add_argument("--faces", action="store_true", help="also send face pictures and the model to another store")
     export.add_argument("--optuna-storage", metavar="URL", help="instead, write the search for optuna-dashboard")
+    listing = command("list", "housekeeping", "each sweep, with its state, best figure and disk use")
+    listing.add_argument("--format", choices=["table", "csv", "json"], default="table")
+    delete = command("delete", "housekeeping", "remove sweeps, their MLflow runs, and the images that only they use")
+    delete.add_argument("words", nargs="+", metavar="NAME", help="sweeps or comparisons")
     study = command("study", "running", "the whole classic study, with tables and figures")
     study.add_argument("words", nargs="*", metavar="key=value", help="overrides of [data] and split_seed")
     inspect = command("inspect", "data", "what was read from a data set, and how")

@@ -10,37 +10,59 @@ from sweeps.result import SweepResult, load
 from tracking.mlflow.background import BackgroundExport
 from tracking.mlflow.ui import serve
 from tracking.mlflow.uri import TrackingUri
-from tracking.store.workspace import Workspace
+from tracking.store.comparison import ComparisonFolder, comparison_names
+from tracking.store.workspace import SweepFolder, Workspace
 from tracking.store.writer import exclusively
 
 
 def export(arguments: Namespace) -> int:
-    console, folder = Console(), Workspace(arguments.dir).find(arguments.name)
+    """Bring a tracking store, or an Optuna storage, up to date with a sweep or a comparison."""
+    console, workspace = Console(), Workspace(arguments.dir)
+    folders = _named(workspace, arguments.name) if arguments.name else _latest(workspace)
     if arguments.optuna_storage:
-        return _export_study(load(folder.name, arguments.dir), TrackingUri(arguments.optuna_storage), console)
-    uri = TrackingUri.choose(arguments.tracking_uri, folder.workspace)
-    with exclusively(folder):
-        results = load(folder.name, arguments.dir).results
-        faces_asked = arguments.faces or results.manifest.spec["tracking"]["faces"]
-        with closing(BackgroundExport(folder, uri, faces_asked, computed=True)) as background:
-            if wait_until_sent(background, results, console, patient=True):
-                return 1
-    console.say(f"{uri} has all {background.sent + 1:,} runs of {folder.name!r}.")
+        for folder in folders:
+            _export_study(load(folder.name, arguments.dir), TrackingUri(arguments.optuna_storage), console)
+        return 0
+    uri = TrackingUri.choose(arguments.tracking_uri, workspace)
+    for folder in folders:
+        with exclusively(folder):
+            results = load(folder.name, arguments.dir).results
+            faces_asked = arguments.faces or results.manifest.spec["tracking"]["faces"]
+            with closing(BackgroundExport(folder, uri, faces_asked, computed=True)) as background:
+                if wait_until_sent(background, results, console, patient=True):
+                    return 1
+        console.say(f"{uri} has all {background.sent + 1:,} runs of {folder.name!r}.")
     return 0
 
 
 def ui(arguments: Namespace) -> int:
+    """Serve MLflow's UI, and print a link to the current runs of a sweep or a comparison."""
     workspace = Workspace(arguments.dir)
     uri = TrackingUri.choose(arguments.tracking_uri, workspace)
+    shown = _named(workspace, arguments.name) if arguments.name else _latest(workspace) if workspace.names() else []
+
+    def announce(url: str) -> None:
+        print(f"MLflow's UI: {url}  (Ctrl-C ends it)", flush=True)
+
     with suppress(KeyboardInterrupt):  # the usual way to end it
-        status = serve(
-            workspace, uri, arguments.port, lambda url: print(f"MLflow's UI: {url}  (Ctrl-C ends it)", flush=True)
-        )
-        return 1 if status else 0
+        return 1 if serve(workspace, uri, arguments.port, shown, announce) else 0
     return 0
 
 
-def _export_study(result: SweepResult, storage: TrackingUri, console: Console) -> int:
+def _named(workspace: Workspace, name: str) -> list[SweepFolder]:
+    if (comparison := ComparisonFolder(workspace, name)).exists():
+        return [workspace.sweep(member) for member in comparison.sweep_names()]
+    return [workspace.find(name)]
+
+
+def _latest(workspace: Workspace) -> list[SweepFolder]:
+    """The sweep that was run last, with the others of its comparison."""
+    latest = workspace.find()
+    groups = (_named(workspace, name) for name in reversed(comparison_names(workspace)))
+    return next((group for group in groups if latest in group), [latest])
+
+
+def _export_study(result: SweepResult, storage: TrackingUri, console: Console) -> None:
     from sqlalchemy.exc import SQLAlchemyError
 
     try:
@@ -48,5 +70,6 @@ def _export_study(result: SweepResult, storage: TrackingUri, console: Console) -
     except (SQLAlchemyError, ImportError) as error:
         cause = storage.redact(str(error)).splitlines()[0]
         raise InputError(f"--optuna-storage {storage}: {cause}. Give such as sqlite:///optuna.db.") from None
-    console.say(f"Wrote {len(study.trials):,} trials. Open them with: optuna-dashboard {storage}")
-    return 0
+    console.say(
+        f"The study {study.study_name!r} has {len(study.trials):,} trials. Open it with: optuna-dashboard {storage}"
+    )

@@ -80,16 +80,12 @@ def new_study(objective: Objective, second_objective: str | None, **options: Any
             optuna.logging.set_verbosity(verbosity)
 
 
-def finished_study(
-    results: Results, history: History, second_objective: str | None, storage: str | None = None
-) -> "optuna.Study":
+def finished_study(results: Results, history: History, second_objective: str | None) -> "optuna.Study":
     """A trial for each configuration that was tried, without the impossible and repeated draws."""
     from optuna.trial import TrialState
 
     trials, pruned = results.trials, set(results.plan.pruned)
-    study = new_study(
-        results.objective, second_objective, study_name=results.manifest.name, storage=storage, load_if_exists=True
-    )
+    study = new_study(results.objective, second_objective, study_name=results.manifest.name)
     frozen = []
     for asked in history.asked:
         row = trials.ids.get(asked.config) if asked.config is not None else None
@@ -101,22 +97,5 @@ def finished_study(
         elif (trials.state[row] == DONE).all():
             costs = results.cost(second_objective, rows).tolist() if second_objective else []
             frozen.append(history.frozen_trial(asked, TrialState.COMPLETE, trials.mean_score(rows).tolist() + costs))
-    present = {repr(sorted(trial.params.items())) for trial in study.trials}
-    study.add_trials(trial for trial in frozen if repr(sorted(trial.params.items())) not in present)
+    study.add_trials(frozen)
     return study
-
-
-def importances(results: Results) -> dict[str, float]:
-    """How much each axis matters to reaching the best accuracies, by Optuna's PED-ANOVA."""
-    import warnings
-
-    import optuna
-
-    if len(set(results.trials.mean_score(results.ranking).tolist())) < 2:
-        return {}
-    with temporary_settings():
-        warnings.simplefilter("ignore")
-        found = optuna.importance.get_param_importances(
-            finished_study(results, History.open(results.folder.search), None)
-        )
-    return {axis: float(value) for axis, value in found.items()}

@@ -18,7 +18,8 @@ from sweeps.spec.presets import PRESETS, Preset
 from sweeps.spec.ranges import parse_range
 from sweeps.spec.schema import Spec, validate_spec
 from sweeps.spec.space import Space, parse_space, stage_names
-from tracking.store.workspace import safe_name
+from sweeps.spec.stored import logged_spec, stored_spec
+from tracking.store.workspace import Workspace, safe_name
 
 Source = str | Path | Mapping[str, Any] | None
 LIST_KEYS = ("path", "splits", "train")
@@ -74,22 +75,28 @@ class Request:
         return safe_name(f"{self.origin}-{Path(data_name).stem}" if data_name and not self.file else self.origin)
 
 
-def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
-    """Read and check a spec. A module of the user's is looked for beside its file, then in the working folder."""
+def read_request(source: Source, overrides: Iterable[str] = (), workspace: Workspace | None = None) -> Request:
+    """Read and check a spec. A module of the user's is looked for beside its file, then in the working folder.
+
+    A name that is neither a file's nor a preset's is looked for among the sweeps of the `workspace`.
+    """
     parsed = parse_overrides(overrides)
     if source is None:
         # Whoever names axes without a spec means those axes, not the demo's besides.
         source = {} if any(key.startswith("space.") and key != "space.split_seed" for key in parsed) else "demo"
         source = parsed.get("preset", source)
-    preset, file, origin = None, None, "sweep"
+    preset, file, origin, stored = None, None, "sweep", None
     if isinstance(source, Mapping):
         document = {key: value if key == "space" else _plain(value) for key, value in source.items()}
     elif source in PRESETS and not Path(source).is_file():
         preset, origin = PRESETS[str(source)], str(source)
         document = copy.deepcopy(preset.sections)
+    elif workspace and not Path(source).is_file() and (stored := stored_spec(workspace, str(source))):
+        document = stored.document
     else:
         file = Path(source).expanduser()
-        document, origin = _read_file(file), file.stem
+        stored = logged_spec(file) if file.suffix.lower() == ".json" and file.is_file() else None
+        document, origin = stored.document if stored else _read_file(file, workspace), file.stem
     axis_overrides = {}
     was_list = {key for key in LIST_KEYS if isinstance(_data_of(document).get(key), list)}
     if file and not document and not parsed:
@@ -113,7 +120,8 @@ def read_request(source: Source, overrides: Iterable[str] = ()) -> Request:
     except InputError as error:
         raise _in_file(file, error) from None
     tables = spec.space if "space" in document or not preset else []
-    finder = CodeFinder([*([file.parent] if file else []), Path()])
+    folders = [*(stored.module_folders if stored else ()), *([file.parent] if file else []), Path()]
+    finder = CodeFinder(folders, stored.code if stored else ())
     request = Request(spec, origin, file, preset, axis_overrides, finder, tables, lists)
     request.tables = [stage_names(table, finder) for table in tables]
     request.spaces()  # a slip in the space should not wait for the data to load
@@ -171,9 +179,10 @@ def _plain(section: Any) -> Any:
     }
 
 
-def _read_file(file: Path) -> dict[str, Any]:
+def _read_file(file: Path, workspace: Workspace | None) -> dict[str, Any]:
     if not file.is_file():
-        advice = "" if file.suffix else f" It is no preset either. {nearest_name(file.name, PRESETS)}"
+        known = [*PRESETS, *(workspace.names() if workspace else ())]
+        advice = "" if file.suffix else f" It is no preset or stored sweep either. {nearest_name(file.name, known)}"
         raise InputError(
             f"There is no spec file {file}.{advice}" + (" Give data with --data." if file.is_dir() else "")
         )

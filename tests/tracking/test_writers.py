@@ -62,7 +62,7 @@ def store(request, sweep, tmp_path, monkeypatch):
 
 def test_every_configuration_reads_back_whole(store, small):
     result = store.run("m_pca=12:22:2", "members=1,3", "randomness=0.5", "split_seed=2,5,7", "run.report=true")
-    with closing(open_writer(TrackingUri(store.uri), result.results)) as writer:
+    with closing(open_writer(TrackingUri(store.uri), result.results)[0]) as writer:
         assert isinstance(writer, BulkWriter) == (store.kind in ("sqlite", "postgres"))
     by_params = {(int(run.data.params["m_pca"]), int(run.data.params["members"])): run for run in store.children}
     assert len(by_params) == len(store.children) == 12
@@ -72,7 +72,7 @@ def test_every_configuration_reads_back_whole(store, small):
     ):
         run = by_params[expected.m_pca, expected.members]
         assert run.info.run_name == run.data.tags["mlflow.runName"]
-        assert run.info.run_name.startswith(f"fisherfaces m_pca={expected.m_pca} m_lda=11")
+        assert run.info.run_name.startswith(f"m_pca={expected.m_pca} members={expected.members} ")
         assert (run.info.status, run.data.tags["mlflow.parentRunId"]) == ("FINISHED", store.parent.info.run_id)
         for metric in ("accuracy", "accuracy_std", "fit_seconds", "predict_seconds", "member_accuracy"):
             assert run.data.metrics[metric] == pytest.approx(getattr(expected, metric), abs=1e-6)
@@ -132,11 +132,14 @@ def test_faces_leave_the_workspace_only_when_asked(store, tmp_path):
             store.client.download_artifacts(store.parent.info.run_id, "report.html", str(tmp_path))
         ).read_bytes()
 
+    def has_model():
+        return bool(store.client.get_run(store.parent.info.run_id).outputs.model_outputs)
+
     is_inside = store.kind == "sqlite"
-    assert ("model" in store.files(store.parent)) == is_inside
+    assert has_model() == is_inside
     assert report() == (folder.report if is_inside else folder.faceless_report).read_bytes()
     facesweep("export", "--faces", "--tracking-uri", store.uri, "--dir", tmp_path)
-    assert "model" in store.files(store.parent)
+    assert has_model()
     assert report() == folder.report.read_bytes()
 
 

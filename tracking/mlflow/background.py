@@ -21,6 +21,8 @@ _LONGEST_WAIT_SECONDS = 120.0
 
 
 class BackgroundExport:
+    """Starts the logging process, tells it how far the sweep is, and waits for it."""
+
     def __init__(self, folder: SweepFolder, uri: TrackingUri, faces_asked: bool, computed: bool = False) -> None:
         """With `computed`, no more trials are coming."""
         self.uri = uri
@@ -49,9 +51,11 @@ class BackgroundExport:
 
     @property
     def sent(self) -> int:
+        """How many child runs are known to be up to date."""
         return int(self._news["sent"])
 
     def computed(self) -> None:
+        """Say that every trial is stored."""
         self._order(b"c")
 
     def finish(self, total: int, on_progress: Callable[[int], None], patient: bool = False) -> str | None:

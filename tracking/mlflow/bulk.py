@@ -1,42 +1,44 @@
 """Runs written straight into MLflow's SQL tables, thousands to a transaction."""
 
-import getpass
 import hashlib
 import os
 import shutil
 import time
+import uuid
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
-from operator import iadd
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from facecore.errors import InputError
-from tracking.mlflow.database import connect
-from tracking.mlflow.record import EXPERIMENT_TAGS, IDENTITY_TAG, Logged, Record, identity, parse_identity
+from tracking.mlflow import bulk_models, uses_workspaces
+from tracking.mlflow.artifacts import local_folder, remove, save_files, share
+from tracking.mlflow.moves import mend_paths
+from tracking.mlflow.record import (
+    CURRENT_TAG,
+    EXPERIMENT_TAGS,
+    HISTORY,
+    IDENTITY_TAG,
+    OUR_FILES,
+    OUR_METRICS,
+    OUR_TAGS,
+    PARENT_KEY,
+    PICTURE,
+    WINNER_TAG,
+    DatasetInput,
+    Logged,
+    ModelRecord,
+    Record,
+    deleted_experiment,
+    identity,
+    parse_identity,
+    user_name,
+)
+from tracking.mlflow.sql import COLUMNS, Tables, marks
 from tracking.mlflow.uri import TrackingUri
-from tracking.store.workspace import Workspace, safe_name
+from tracking.store.privacy import mode_of, restrict
+from tracking.store.workspace import SweepFolder, safe_name
 
-_COLUMNS = {
-    "runs": "run_uuid name status start_time end_time artifact_uri experiment_id user_id lifecycle_stage source_type "
-    "source_name entry_point_name source_version deleted_time",
-    "params": "run_uuid key value",
-    "tags": "run_uuid key value",
-    "metrics": "run_uuid key value timestamp step is_nan",
-    "latest_metrics": "run_uuid key value timestamp step is_nan",
-    "experiment_tags": "experiment_id key value",
-    "experiments": "name artifact_location lifecycle_stage creation_time last_update_time workspace experiment_id",
-}
-_ON_CONFLICT = {
-    "runs": "(run_uuid) DO UPDATE SET status = excluded.status, end_time = excluded.end_time",
-    "tags": "(key, run_uuid) DO UPDATE SET value = excluded.value",
-    "latest_metrics": "(key, run_uuid) DO UPDATE SET value = excluded.value, timestamp = excluded.timestamp, "
-    "step = excluded.step WHERE (excluded.step, excluded.timestamp, excluded.value) "
-    "> (latest_metrics.step, latest_metrics.timestamp, latest_metrics.value)",
-}
-_ROWS_A_STATEMENT = 2000
+_RUN_TABLES = ("runs", "params", "tags", "metrics", "latest_metrics")
 
 
 class UnsuitableError(Exception):
@@ -44,175 +46,200 @@ class UnsuitableError(Exception):
 
 
 class BulkWriter:
+    """A `RunWriter` for SQLite and PostgreSQL with known tables, no MLflow workspaces and local artifacts."""
+
     chunk = 2000
 
-    def __init__(self, uri: TrackingUri, workspace: Workspace, experiment: str, sweep_id: str) -> None:
-        if uri.scheme not in ("sqlite", "postgresql"):
+    def __init__(self, uri: TrackingUri, folder: SweepFolder) -> None:
+        if uri.scheme not in ("sqlite", "postgresql") or uses_workspaces():
             raise UnsuitableError
-        self._is_sqlite, self._sweep_id = uri.scheme == "sqlite", sweep_id
-        self._connection = connect(uri)
-        # Stores share the workspace's artifact folders, so each needs run ids of its own.
-        self._store = "" if uri.sqlite_path == workspace.database else str(uri)
+        self._uri, self._workspace, self._mode = uri, folder.workspace, mode_of(folder.path)
+        self._user, self._unanalyzed = user_name(), 0
+        self.logged: dict[str, Logged] = {}
+        self._tables = tables = Tables(uri)
+        self.parents, self.tags = tables.parents, tables.tags
         try:
-            self._check_columns()
-            self._open_experiment(experiment, workspace)
-            self._find_logged()
-            self.keeps_files_in_workspace = uri.is_inside(workspace) and Path(self._folder).is_relative_to(
-                workspace.root
-            )
+            if tables.is_sqlite:
+                tables.execute("PRAGMA cache_size = -65536")
+                tables.execute("PRAGMA temp_store = MEMORY")  # each statement's undo log would go to a file
+            if any(tables.columns(table) != set(columns.split()) for table, columns in COLUMNS.items()):
+                raise UnsuitableError
+            if tables.execute("SELECT 1 FROM experiments WHERE workspace <> 'default' LIMIT 1"):
+                raise UnsuitableError
+            mend_paths(tables, uri, folder.workspace)
         except BaseException:
-            self._connection.close()
+            tables.close()
             raise
-        self._user = getpass.getuser()
-        self._unanalyzed = 0
+
+    def experiment(self, name: str) -> str:
+        """The id of the experiment, which is created if need be."""
+        tables, finding = self._tables, "SELECT experiment_id, lifecycle_stage FROM experiments WHERE name = ?"
+        if not (found := tables.execute(finding, [name])):
+            now, home = time.time_ns() // 10**6, (self._workspace.artifacts / safe_name(name)).as_uri()
+            tables.insert("experiments", [(name, home, "active", now, now, "default")])
+            found = tables.execute(finding, [name])
+            tables.insert("experiment_tags", [(found[0][0], *tag) for tag in EXPERIMENT_TAGS.items()])
+        tables.commit()
+        if found[0][1] != "active":
+            raise deleted_experiment(name)
+        return str(found[0][0])
+
+    def attach(self, experiment_id: str, sweep_id: str) -> None:
+        """Turn to these runs, and fill `logged`."""
+        self._experiment_id, self._sweep_id, workspace = int(experiment_id), sweep_id, self._workspace
+        finding = "SELECT artifact_location FROM experiments WHERE experiment_id = ?"
+        ((self._location,),) = self._tables.execute(finding, [self._experiment_id])
+        folder = Path(_local(self._location))
+        if folder.parent.name == workspace.artifacts.name and os.path.exists(folder.parents[1] / "workspace-id"):  # noqa: PTH110
+            folder = workspace.artifacts / folder.name  # never into another workspace that shares the experiment
+            self._location = folder.as_uri()
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = str(folder)
+        self.keeps_files_in_workspace = self._uri.is_inside(workspace) and folder.is_relative_to(workspace.root)
+        # Ids count upwards, so a write touches one spot of each index, however large that grows.
+        # Stores share the workspace's artifact folders, so each needs ids of its own.
+        store = "" if self._uri.sqlite_path == workspace.database else str(self._uri)
+        digest = hashlib.blake2b(f"{sweep_id} {experiment_id} {store}".encode(), digest_size=16).hexdigest()
+        self._count, self._suffix = int(digest[:8], 16) // 2, digest[8:]
+        self.logged = {}
+        self._folders: dict[str, str] = {}  # of runs whose files are not in the usual place
+        present = set(os.listdir(folder))  # noqa: PTH208
+        for run_id, tag, start_ms, artifact_uri in self._tables.runs(experiment_id, sweep_id):
+            key, revision = parse_identity(tag)
+            if artifact_uri == f"{self._location}/{run_id}":
+                has_files = run_id in present
+            else:
+                self._folders[run_id] = _local(artifact_uri)
+                has_files = Path(self._folders[run_id]).exists()
+            self.logged[key] = Logged(run_id, revision if has_files or revision == HISTORY else "", start_ms)
+            if run_id.endswith(self._suffix):
+                self._count = max(self._count, int(run_id[:8], 16))
+        self._tables.commit()
 
     def write(self, records: Sequence[Record]) -> None:
-        rows: dict[str, list[tuple[Any, ...]]] = {
-            table: [] for table in ("runs", "params", "tags", "metrics", "latest_metrics")
-        }
-        written = {}
+        """Create the runs that are not in `logged`, update the others, and note them all there."""
+        rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _RUN_TABLES}
+        written, now = {}, time.time_ns() // 10**6
         run_constants = (self._experiment_id, self._user, "active", "UNKNOWN", "", "", "", None)
-        no = 0 if self._is_sqlite else False  # sqlite3 looks for an adapter for every bool
+        no = 0 if self._tables.is_sqlite else False  # sqlite3 looks for an adapter for every bool
         for record in records:
-            run_id = known.run_id if (known := self.logged.get(record.key)) else self._next_id()
+            if known := self.logged.get(record.key):
+                run_id = known.run_id
+            else:
+                run_id = self._next_id()
+                rows["tags"].append((run_id, "mlflow.runName", record.name))
             written[record.key] = Logged(run_id, record.revision, record.start_ms)
             times = record.start_ms, record.end_ms
             rows["runs"].append(
                 (run_id, record.name, record.status, *times, f"{self._location}/{run_id}", *run_constants)
             )
             rows["params"] += [(run_id, key, value) for key, value in record.params.items()]
-            tags = {"mlflow.runName": record.name, IDENTITY_TAG: identity(self._sweep_id, record.key, record.revision)}
-            rows["tags"] += [(run_id, key, value) for key, value in (tags | record.tags).items()]
-            metrics = [(run_id, key, value, timestamp, step, no) for key, value, timestamp, step in record.metrics]
+            rows["tags"] += [(run_id, key, value) for key, value in record.tags.items()]
+            rows["tags"].append((run_id, IDENTITY_TAG, identity(self._sweep_id, record.key, record.revision)))
+            metrics = [(run_id, key, value, step, now, no) for key, value, step in record.metrics]
             rows["metrics"] += metrics
             rows["latest_metrics"] += {metric[1]: metric for metric in metrics}.values()
         with ThreadPoolExecutor(1) as beside:
-            files = beside.submit(list, map(self._save_artifacts, [run.run_id for run in written.values()], records))
+            run_ids = [run.run_id for run in written.values()]
+            files = beside.submit(list, map(self._save_artifacts, run_ids, records))
+            self._clear([record for record in records if record.key in self.logged])
             for table, values in rows.items():
-                self._insert(table, values)
+                self._tables.insert(table, values)
             files.result()  # before the commit: a run that can be seen is whole
-        self._connection.commit()
+        for run_id, record in zip(run_ids, records, strict=True):
+            if record.dataset:
+                self._add_input(run_id, record.dataset)
+        self._tables.commit()
+        self._unanalyzed += len(written.keys() - self.logged.keys())
         self.logged |= written
-        self._unanalyzed += len(records)
         if self._unanalyzed > max(self.chunk, len(self.logged) * 3 // 4):
             self._analyze()
 
+    def retire(self, keys: Sequence[str]) -> None:
+        """Mark these runs as history."""
+        runs = {key: self.logged[key] for key in keys}
+        tags = [(run.run_id, IDENTITY_TAG, identity(self._sweep_id, key, HISTORY)) for key, run in runs.items()]
+        self._tables.insert("tags", tags + [(run.run_id, CURRENT_TAG, "false") for run in runs.values()])
+        children = [run.run_id for key, run in runs.items() if key != PARENT_KEY]
+        self._tables.for_all("DELETE FROM tags WHERE key = ? AND run_uuid IN", children, [WINNER_TAG])
+        for run_id in children:
+            Path(self._folder_of(run_id), PICTURE).unlink(missing_ok=True)
+        self._tables.commit()
+        self.logged |= {key: run._replace(revision=HISTORY) for key, run in runs.items()}
+
+    def add_model(self, model: ModelRecord) -> None:
+        """Make it the model that `runs:/<parent>/model` gives. The earlier ones stay as they are."""
+        run_id = self.logged[PARENT_KEY].run_id
+        if moved_to := bulk_models.add(self._tables, run_id, self._location, model, self._mode):
+            self._folders[run_id] = moved_to
+
+    def share_model_file(self, path: Path) -> None:
+        """Where a logged model holds a copy of this file on the same disk, keep the two as one."""
+        for _, location, _ in self._tables.models(self.logged[PARENT_KEY].run_id):
+            if (folder := local_folder(location)) and Path(folder).exists():
+                share(path, Path(folder, path.name))
+                restrict(Path(folder), self._mode)
+
     def close(self) -> None:
+        """Release the store."""
         try:
-            self._connection.rollback()
+            self._tables.rollback()
             if self._unanalyzed > len(self.logged) // 2:
                 self._analyze()
         finally:
-            self._connection.close()
+            self._tables.close()
+
+    def _clear(self, records: list[Record]) -> None:
+        """Take from these runs what we wrote before."""
+        run_ids = [self.logged[record.key].run_id for record in records]
+        metrics = sorted(OUR_METRICS.union(metric[0] for record in records for metric in record.metrics))
+        for table, keys in (("metrics", metrics), ("latest_metrics", metrics), ("tags", OUR_TAGS)):
+            # The || keeps SQLite to the index of runs; by key, it would look up every pair.
+            self._tables.for_all(
+                f"DELETE FROM {table} WHERE key || '' IN ({marks(keys)}) AND run_uuid IN", run_ids, keys
+            )
+
+    def _add_input(self, run_id: str, dataset: DatasetInput) -> None:
+        tables, input_id = self._tables, uuid.uuid5(uuid.NAMESPACE_OID, run_id).hex
+        tables.insert("datasets", [(uuid.uuid4().hex, self._experiment_id, *dataset)])
+        finding = "SELECT dataset_uuid FROM datasets WHERE experiment_id = ? AND name = ? AND digest = ?"
+        ((dataset_id,),) = tables.execute(finding, [self._experiment_id, dataset.name, dataset.digest])
+        tables.execute("DELETE FROM inputs WHERE input_uuid = ?", [input_id])
+        tables.insert("inputs", [(input_id, "DATASET", dataset_id, "RUN", run_id, 0)])
+        tables.insert("input_tags", [(input_id, "mlflow.data.context", "training")])
 
     def _analyze(self) -> None:
         """Without fresh statistics, sorting runs by a metric is hundreds of times slower."""
-        for table in ("runs", "params", "tags", "metrics", "latest_metrics"):
-            self._execute(f"ANALYZE {table}")
-        self._connection.commit()
+        for table in _RUN_TABLES:
+            self._tables.execute(f"ANALYZE {table}")
+        self._tables.commit()
         self._unanalyzed = 0
-
-    def _execute(self, statement: str, values: Sequence[Any] = ()) -> Any:
-        cursor = self._connection.cursor()
-        cursor.execute(statement if self._is_sqlite else statement.replace("?", "%s"), values)
-        return cursor
-
-    def _insert(self, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
-        for start in range(0, len(rows), _ROWS_A_STATEMENT):
-            some = rows[start : start + _ROWS_A_STATEMENT]
-            columns = _COLUMNS[table].split()[: len(some[0])]
-            values = ",".join([f"({','.join('?' * len(columns))})"] * len(some))
-            conflict = _ON_CONFLICT.get(table, "DO NOTHING")
-            statement = f"INSERT INTO {table} ({','.join(columns)}) VALUES {values} ON CONFLICT {conflict}"
-            self._execute(statement, reduce(iadd, some, []))  # twice as quick as itertools.chain
-
-    def _check_columns(self) -> None:
-        listing = "SELECT name FROM pragma_table_info(?)"
-        if self._is_sqlite:
-            self._execute("PRAGMA cache_size = -65536")
-            self._execute("PRAGMA temp_store = MEMORY")  # each statement's undo log would go to a file
-        else:
-            listing = "SELECT column_name FROM information_schema.columns "
-            listing += "WHERE table_name = ? AND table_schema = current_schema()"
-        for table, columns in _COLUMNS.items():
-            if {row[0] for row in self._execute(listing, [table]).fetchall()} != set(columns.split()):
-                raise UnsuitableError
-
-    def _open_experiment(self, name: str, workspace: Workspace) -> None:
-        finding = "SELECT experiment_id, artifact_location, lifecycle_stage FROM experiments "
-        finding += "WHERE name = ? AND workspace = 'default'"
-        home = (workspace.artifacts / safe_name(name)).as_uri()
-        if not (found := self._execute(finding, [name]).fetchall()):
-            now = time.time_ns() // 10**6
-            self._insert("experiments", [(name, home, "active", now, now, "default")])
-            found = self._execute(finding, [name]).fetchall()
-            self._insert("experiment_tags", [(found[0][0], *tag) for tag in EXPERIMENT_TAGS.items()])
-        self._experiment_id, self._location, stage = found[0]
-        if stage != "active":
-            raise InputError(f"MLflow's experiment {name!r} was deleted. Restore it, or set tracking.experiment.")
-        was_ours = not self._store and self._location.split("/")[-2:] == home.split("/")[-2:]
-        if was_ours and self._location != home:  # the workspace has been moved
-            self._execute("UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", [home, found[0][0]])
-            moving = "UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?) WHERE experiment_id = ?"
-            self._execute(moving, [self._location, home, self._experiment_id])
-            self._location = home
-        self._connection.commit()
-        self._folder = _local_folder(self._location)
-
-    def _find_logged(self) -> None:
-        found = self._execute(
-            "SELECT runs.run_uuid, tags.value, runs.start_time, runs.artifact_uri FROM tags "
-            "JOIN runs ON runs.run_uuid = tags.run_uuid WHERE tags.key = ? AND tags.value LIKE ? AND experiment_id = ?",
-            [IDENTITY_TAG, f"{self._sweep_id}:%", self._experiment_id],
-        ).fetchall()
-        self._connection.commit()
-        # Ids count upwards, so a write touches one spot of each index, however large that grows.
-        digest = hashlib.blake2b(
-            f"{self._sweep_id} {self._experiment_id} {self._store}".encode(), digest_size=16
-        ).hexdigest()
-        self._count, self._suffix = int(digest[:8], 16) // 2, digest[8:]
-        self.logged: dict[str, Logged] = {}
-        self._folders = {}  # of runs that the client made
-        for run_id, tag, start_ms, artifact_uri in found:
-            key, revision = parse_identity(tag)
-            self.logged[key] = Logged(run_id, revision, start_ms)
-            if run_id.endswith(self._suffix):
-                self._count = max(self._count, int(run_id[:8], 16))
-            else:
-                self._folders[run_id] = _local_folder(artifact_uri)
-        Path(self._folder).mkdir(parents=True, exist_ok=True)
 
     def _next_id(self) -> str:
         self._count += 1
         return f"{self._count:08x}{self._suffix}"
 
+    def _folder_of(self, run_id: str) -> str:
+        return self._folders.get(run_id) or f"{self._folder}/{run_id}"
+
     def _save_artifacts(self, run_id: str, record: Record) -> None:
-        # The os functions: for files this small, pathlib would double the time.
-        folder = self._folders.get(run_id) or f"{self._folder}/{run_id}"
-        if record.key not in self.logged:
+        folder = self._folder_of(run_id)
+        if record.key in self.logged:
+            os.makedirs(folder, self._mode, exist_ok=True)  # noqa: PTH103
+            for name in set(os.listdir(folder)).intersection(OUR_FILES):  # noqa: PTH208
+                remove(Path(folder, name))
+            if record.key == PARENT_KEY:
+                restrict(Path(folder), self._mode)
+        else:
             try:
-                os.mkdir(folder)  # noqa: PTH102
+                os.mkdir(folder, self._mode)  # noqa: PTH102
             except FileExistsError:  # left by a write that never committed, or by a deleted database
                 shutil.rmtree(folder)
-                os.mkdir(folder)  # noqa: PTH102
-        for name, content in record.artifacts.items():
-            path = f"{folder}/{name}"
-            if "/" in name or record.key in self.logged:
-                Path(path).parent.mkdir(parents=True, exist_ok=True)
-            if isinstance(content, Path):
-                shutil.copyfile(content, path)
-                continue
-            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
-            try:
-                while content:
-                    content = content[os.write(descriptor, content) :]
-            finally:
-                os.close(descriptor)
+                os.mkdir(folder, self._mode)  # noqa: PTH102
+        save_files(folder, record.artifacts, self._mode)
 
 
-def _local_folder(location: str) -> str:
-    if location.startswith("/"):
-        return location
-    if not location.startswith("file:"):
+def _local(location: str) -> str:
+    if (folder := local_folder(location)) is None:
         raise UnsuitableError
-    return unquote(urlsplit(location).path)
+    return folder

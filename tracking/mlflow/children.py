@@ -3,7 +3,7 @@
 import hashlib
 import time
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -15,11 +15,12 @@ from facecore.evaluation.confusion import SparseConfusion
 from facecore.pipeline import declared_axes
 from tracking.analysis.results import Results
 from tracking.analysis.statistics import std_over_seeds
-from tracking.mlflow.record import Logged, Metric, Record
+from tracking.mlflow.record import CURRENT_TAG, OUTCOME_TAG, PARENT_TAG, Logged, Metric, Record
 from tracking.store.trials import DONE, FAILED, IMPOSSIBLE
-from tracking.text import csv_field, describe, value_text
+from tracking.text import csv_field, describe, parameter_columns, short_text, value_text
 
-_OUTCOME_TAG = "facesweep.outcome"
+_FAILED = "failed"
+_SURVEYED_IN_A_SEARCH = 40
 _FIRST_AXES = {"method", "features", "scale", "m_pca", "skip", "m_lda", "shrinkage", "blend", "k", "metric", "members"}
 _FIRST_AXES |= {"randomness", "bagging", "fusion", "confidence"}
 
@@ -41,8 +42,10 @@ def _added_axes(method: str, features: str, axes: tuple[str, ...]) -> list[tuple
 
 
 class Child(NamedTuple):
+    """A run that the results call for."""
+
     key: str
-    revision: str
+    revision: str  # a checksum of all that the run shows
     row: int
     columns: tuple[int, ...]  # the seeds whose results it holds
     outcome: str  # empty if all went well
@@ -56,7 +59,8 @@ class ConfusionCsv:
         self._counts = np.empty(0, "S1")
 
     def __call__(self, cells: SparseConfusion) -> bytes:
-        if (most := int(cells.counts.max())) >= len(self._counts):
+        """The file's content."""
+        if (most := int(cells.counts.max(initial=1))) >= len(self._counts):
             self._counts = np.array([b"%d\n" % count for count in range(2 * most)])
             self._line = np.dtype(
                 [("true", self._names.dtype), ("predicted", self._names.dtype), ("count", self._counts.dtype)]
@@ -72,101 +76,151 @@ class ConfusionCsv:
 
 
 class Children:
+    """Turns a sweep's results, as they are at each call, into runs."""
+
     def __init__(self, results: Results) -> None:
         self._results = results
         self.per_trial = results.manifest.spec["tracking"]["per"] == "trial"
         self._csv = ConfusionCsv(results.manifest.people)
+        self._keys: dict[int, str] = {}
+        self._varying: list[str] = []
+        self._surveyed = 0
+        self._rest: dict[tuple[str, ...], list[str]] = {}  # of a name, by stages and axes
 
     def finished_rows(self) -> Integers:
         """The configurations that wait for no more trials."""
         state = self._results.trials.state
         settled = ((state == DONE) | (state == FAILED)).all(axis=1)
         settled[self._results.plan.pruned] = True
-        return np.flatnonzero(settled & ~(state == IMPOSSIBLE).any(axis=1))
+        has_trials = ((state == DONE) | (state == FAILED)).any(axis=1)
+        return np.flatnonzero(settled & has_trials & ~(state == IMPOSSIBLE).any(axis=1))
 
     def count(self) -> int:
+        """How many runs the results call for."""
         rows = self.finished_rows()
         return int(np.isin(self._results.trials.state[rows], (DONE, FAILED)).sum()) if self.per_trial else len(rows)
 
-    def of(self, rows: Integers) -> Iterator[Child]:
-        trials, pruned = self._results.trials, set(self._results.plan.pruned)
-        seeds = trials.seeds.tolist()
-        everything = tuple(range(len(seeds)))
-        revisions = {everything: _checksum(seeds)}
+    def of(self, rows: Integers, parent_id: str) -> Iterator[Child]:
+        """The runs of these finished rows."""
+        results, trials, pruned = self._results, self._results.trials, set(self._results.plan.pruned)
+        seeds, everything = trials.seeds.tolist(), tuple(range(len(trials.seeds)))
+        shared = parent_id, results.objective.key, results.second_objective, sorted(self._varying_axes())
+        start = zlib.crc32(repr(shared).encode())
+        arrays = trials.predictions, trials.totals, trials.seconds
+
+        def child(key: str, row: int, columns: tuple[int, ...], outcome: str) -> Child:
+            part = slice(None) if columns is everything else list(columns)
+            checksum = zlib.crc32(
+                f"{outcome}{trials.configs[row].code}".encode(), zlib.crc32(trials.seeds[part].tobytes(), start)
+            )
+            for array in arrays:
+                checksum = zlib.crc32(array[row, part].tobytes(), checksum)
+            return Child(key, f"{checksum:08x}", row, columns, outcome)
+
         for row, complete in zip(rows.tolist(), (trials.state[rows] == DONE).all(axis=1).tolist(), strict=True):
-            key = run_key(trials.configs[row])
+            if (key := self._keys.get(row)) is None:
+                key = self._keys[row] = run_key(trials.configs[row])
             done = everything if complete else tuple(np.flatnonzero(trials.state[row] == DONE).tolist())
             failed = [] if complete else np.flatnonzero(trials.state[row] == FAILED).tolist()
-            causes = [f"failed: {trials.problems[row, column].cause}" for column in failed]
+            causes = [f"{_FAILED}: {trials.problems[row, column].cause}" for column in failed]
+            outcome = "pruned" if row in pruned else ""
             if self.per_trial:
-                for column in done:
-                    yield Child(f"{key}-{seeds[column]}", "done", row, (column,), "")
-                for column, cause in zip(failed, causes, strict=True):
-                    yield Child(f"{key}-{seeds[column]}", "failed", row, (column,), cause)
-            elif causes:
-                yield Child(key, "failed", row, (), causes[0])
+                for column, its_outcome in (*((column, outcome) for column in done), *zip(failed, causes, strict=True)):
+                    yield child(f"{key}-{seeds[column]}", row, (column,), its_outcome)
             else:
-                if done not in revisions:
-                    revisions[done] = _checksum([seeds[column] for column in done])
-                yield Child(key, revisions[done], row, done, "pruned" if row in pruned else "")
+                yield child(key, row, done, causes[0] if causes else outcome)
 
     def records(self, children: list[Child], parent_id: str, logged: Mapping[str, Logged]) -> list[Record]:
-        results, trials = self._results, self._results.trials
-        rows, seeds = np.array([child.row for child in children]), trials.seeds.tolist()
-        held = np.zeros((len(rows), len(seeds)), bool)
-        for mask, child in zip(held, children, strict=True):
-            mask[slice(None) if len(child.columns) == len(seeds) else list(child.columns)] = True
-        count = held.sum(axis=1).clip(min=1)
-        accuracy = np.where(held, trials.score(rows), np.nan)
-        means = (trials.totals[rows] * held).sum(axis=1) / (count * trials.predictions.shape[2])
-        seconds = (trials.seconds[rows] * held[:, :, None]).sum(axis=1, dtype=np.float64) / count[:, None]
-        # Fixed timestamps make a second sending of the same values change nothing.
-        created, changed = results.manifest.created_ms, results.manifest.seeds_changed_ms
-        now, records = time.time_ns() // 10**6, []
-        for child, by_seed, mean, deviation, (fit, predict) in zip(
-            children,
-            accuracy.tolist(),
-            means.tolist(),
-            std_over_seeds(accuracy).tolist(),
-            seconds.tolist(),
-            strict=True,
-        ):
+        """What to write for these runs."""
+        trials, seeds = self._results.trials, self._results.trials.seeds.tolist()
+        now, records, varying = time.time_ns() // 10**6, [], self._varying_axes()
+        shares_experiment = self._results.manifest.spec["tracking"]["experiment"] is not None
+        for child, (metrics, seconds) in zip(children, self._metrics(children), strict=True):
             config = trials.configs[child.row]
             params = config.params()
+            name, numbers = self._name(params, varying), varying
             if self.per_trial:
                 params["split_seed"] = seeds[child.columns[0]]
-            tags = {"mlflow.parentRunId": parent_id}
-            if child.outcome or child.key in logged:
-                tags[_OUTCOME_TAG] = child.outcome[:5000] or "done"
-            duration = int(1000 * (fit + predict) * len(child.columns))
-            started = logged[child.key].start_ms if child.key in logged else now - duration
+                name, numbers = f"seed={params['split_seed']} {name}", [*varying, "split_seed"]
             texts = {axis: value if type(value) is str else value_text(value) for axis, value in params.items()}
-            record = Record(
-                child.key, child.revision, describe(params)[:250], started, started + duration, texts, [], tags
-            )
+            # MLflow compares params as text, and only metrics as numbers.
+            metrics += [(axis, float(params[axis]), 0) for axis in numbers if type(params.get(axis)) in (int, float)]
+            tags = {PARENT_TAG: parent_id, CURRENT_TAG: "true"}
+            if shares_experiment:
+                tags["facesweep.sweep"] = self._results.folder.name
+            if child.outcome:
+                tags[OUTCOME_TAG] = child.outcome[:5000]
+            if any(config.code):
+                tags["facesweep.code"] = " ".join(filter(None, config.code))
+            duration = int(1000 * seconds)
+            started = logged[child.key].start_ms if child.key in logged else now - duration - 1
+            record = Record(child.key, child.revision, name[:250], started, started + duration, texts, metrics, tags)
             records.append(record)
-            if child.revision == "failed":
+            if child.outcome.startswith(_FAILED):
                 record.status = "FAILED"
+            if not seconds and not (trials.state[child.row, child.columns] == DONE).any():
                 continue
-            stamp = created if self.per_trial else changed
-            metrics: list[Metric] = [
-                ("accuracy", mean, stamp, 0),
-                ("fit_seconds", fit, stamp, 0),
-                ("predict_seconds", predict, stamp, 0),
-            ]
-            if not self.per_trial:
-                metrics.append(("accuracy_std", deviation, stamp, 0))
-                metrics += [("seed_accuracy", by_seed[column], created, seeds[column]) for column in child.columns]
-            if results.second_objective == "model_size":
-                metrics.append(("model_size", float(results.plan.model_sizes[child.row]), created, 0))
             record.artifacts["confusion.csv"] = self._csv(trials.confusion(child.row, child.columns))
             if config.is_ensemble:
                 before_committee = trials.member_confusion(child.row, child.columns)
-                metrics.append(("member_accuracy", before_committee.accuracy(trials.people), stamp, 0))
+                metrics.append(("member_accuracy", before_committee.accuracy(trials.people), 0))
                 record.artifacts["member_confusion.csv"] = self._csv(before_committee)
-            record.metrics = metrics
         return records
 
+    def _metrics(self, children: Sequence[Child]) -> list[tuple[list[Metric], float]]:
+        """Each run's scores and costs, and the seconds of all its trials."""
+        results, trials, name = self._results, self._results.trials, self._results.objective.name
+        by_columns: dict[tuple[int, ...], list[int]] = {}
+        for place, child in enumerate(children):
+            if child.columns and not (self.per_trial and child.outcome.startswith(_FAILED)):
+                by_columns.setdefault(child.columns, []).append(place)
+        found: list[tuple[list[Metric], float]] = [([], 0.0) for _ in children]
+        for columns, places in by_columns.items():
+            rows, seeds = np.array([children[place].row for place in places]), trials.seeds[list(columns)].tolist()
+            scores, means = trials.score(rows), trials.measures(rows, columns)
+            seconds = trials.seconds[rows][:, columns].sum(axis=1, dtype=np.float64)
+            means["fit_seconds"], means["predict_seconds"] = seconds.T / len(columns)
+            if len(columns) > 1:
+                means[f"{name}_std"] = std_over_seeds(scores)
+            if results.second_objective == "model_size":
+                means["model_size"] = results.cost("model_size", rows)
+            values, key, zeros = (
+                np.array(list(means.values())).T.tolist(),
+                [f"seed_{name}"] * len(seeds),
+                [0] * len(means),
+            )
+            totals = seconds.sum(axis=1).tolist()
+            for place, its_means, by_seed, total in zip(
+                places, values, scores[:, columns].tolist(), totals, strict=True
+            ):
+                metrics = list(zip(means, its_means, zeros, strict=True))
+                if not self.per_trial:
+                    metrics += zip(key, by_seed, seeds, strict=True)
+                found[place] = metrics, total
+        return found
 
-def _checksum(seeds: list[int]) -> str:
-    return f"{zlib.crc32(repr(seeds).encode()):08x}"
+    def _varying_axes(self) -> list[str]:
+        """The axis of most values first. A search goes by its first rounds, so that its runs are written once."""
+        configs = self._results.trials.configs
+        configs = configs[:_SURVEYED_IN_A_SEARCH] if self._results.is_search else configs
+        if len(configs) != self._surveyed:
+            columns = parameter_columns(configs)
+            counts = {
+                axis: len({repr(value) for value in values if value is not None}) for axis, values in columns.items()
+            }
+            self._varying = sorted((axis for axis in counts if counts[axis] > 1), key=lambda axis: -counts[axis])
+            self._surveyed = len(configs)
+        return self._varying
+
+    def _name(self, params: dict[str, Any], varying: list[str]) -> str:
+        """What sets a run apart comes first, since MLflow's tables cut names short."""
+        method = params["method"].rpartition(":")[2]
+        first = [
+            method if axis == "method" else f"{axis}={short_text(params[axis])}" for axis in varying if axis in params
+        ]
+        constant = params["method"], params["features"], *params
+        if constant not in self._rest or self._results.is_search:
+            rest = {axis: value for axis, value in params.items() if axis not in varying}
+            words = describe({"method": params["method"], "features": params["features"]} | rest).split(" ")
+            self._rest[constant] = [word for word in words if word not in first]
+        return " ".join(first + self._rest[constant])

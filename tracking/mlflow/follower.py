@@ -17,6 +17,7 @@ from facecore.errors import InputError
 from tracking.analysis.results import Results
 from tracking.mlflow.bulk import BulkWriter
 from tracking.mlflow.exporter import Exporter, exporting
+from tracking.mlflow.throttling import wait_when_throttled
 from tracking.mlflow.uri import TrackingUri
 from tracking.store.trials import MISSING
 from tracking.store.workspace import Workspace
@@ -32,6 +33,8 @@ class _AbandonedError(Exception):
 
 
 class Follower:
+    """Logs what the sweep stores, until it has ended."""
+
     def __init__(self, settings: dict[str, Any]) -> None:
         self._uri, self._faces_asked = TrackingUri(settings["uri"]), settings["faces_asked"]
         self._results = Results.open(Workspace(settings["workspace"]).sweep(settings["name"]))
@@ -40,9 +43,12 @@ class Follower:
         self._ended = False  # and so are the summary and the report
         self._abandoned = False
         self._sent = 0
+        if not self._uri.is_database:
+            wait_when_throttled(lambda: self._report(error="it asks for fewer requests"))
         threading.Thread(target=self._listen, daemon=True).start()
 
     def run(self) -> None:
+        """Log, and after an error try again for as long as that gets further."""
         failures = most_sent = 0
         while not self._abandoned:
             self._sent = 0
@@ -72,8 +78,8 @@ class Follower:
                 exporter.send_children()
                 self._wait()
             self._results.catch_up()
-            exporter.send_children()
-            exporter.send_pictures()
+            exporter.send_children(is_last=True)
+            exporter.send_leaders()
             while not self._ended:
                 self._wait()
         exporter.end(self._faces_asked)

@@ -1,39 +1,30 @@
-"""The winner as an MLflow model: `mlflow.pyfunc.load_model("runs:/<parent run>/model")`."""
+"""The loader of a logged model. Each model carries a copy of this file, and those of version 0.1.0 name it."""
 
-import json
-import platform
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
-def model_artifacts(model: Path, version: str) -> dict[str, bytes | Path]:
-    """The files of a pyfunc model. They are written here because importing MLflow takes seconds; JSON is YAML."""
-    python = platform.python_version()
-    flavor = {"loader_module": __name__, "data": "model.npz", "python_version": python}
-    flavor_environment = {"env": {"virtualenv": "python_env.yaml"}}
-    environment = {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
-    return {
-        "model/MLmodel": json.dumps({"flavors": {"python_function": flavor | flavor_environment}}, indent=2).encode(),
-        "model/python_env.yaml": json.dumps(environment, indent=2).encode(),
-        "model/requirements.txt": f"facesweep=={version}\n".encode(),
-        "model/model.npz": model,
-    }
+CODE_ARCHIVE = "facesweep.zip"
 
 
 class _Pyfunc:
     def __init__(self, path: str) -> None:
+        # An installed facesweep opens every earlier model, and must not be hidden behind an older copy.
+        if find_spec("facecore") is None:
+            sys.path.append(str(Path(path).with_name(CODE_ARCHIVE)))
         from facecore.models.recognizer import Recognizer
 
         self.recognizer = Recognizer.open(path)
 
-    def predict(self, model_input: Any) -> "pd.DataFrame":
-        """Images (n, h, w) or rows (n, d), to the columns person, confidence and nearest."""
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> "pd.DataFrame":
+        """Images (n, h, w), rows (n, d) or a data frame, to a column for each field of `Recognizer.identify`."""
         import pandas as pd
 
-        return pd.DataFrame(self.recognizer.identify(model_input)._asdict())
+        return pd.DataFrame(self.recognizer.identify(model_input, **(params or {}))._asdict())
 
 
 def _load_pyfunc(path: str) -> _Pyfunc:

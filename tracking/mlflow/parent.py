@@ -1,57 +1,111 @@
-"""The run that stands for a whole sweep."""
+"""The run that stands for a whole sweep, and its model."""
 
+import hashlib
 import json
-import re
 import zlib
-from importlib.metadata import version
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from tracking.analysis.results import Results
 from tracking.analysis.summary import Summary
-from tracking.mlflow.model import model_artifacts
-from tracking.mlflow.record import Record
+from tracking.mlflow.moves import EXPERIMENT_TAG, FOLDER_TAG, experiment_name, folder_tag
+from tracking.mlflow.note import markdown_text, note_tags
+from tracking.mlflow.record import CURRENT_TAG, PARENT_KEY, WINNER_TAG, DatasetInput, ModelRecord, Record
+from tracking.store.repeating import repeatable_spec, source_files
 from tracking.text import describe, value_text
 
-PARENT_KEY = "sweep"
+MODEL_TAG, _PARAMS_TAG = "facesweep.model", "facesweep.winner_params"
+_NO_MODEL = "none"
+_LONGEST_TAG = 5000
 
 
-def parent_record(results: Results, status: str, summary: Summary | None = None, with_faces: bool = False) -> Record:
-    """Pictures of faces, and the model made from them, are attached only `with_faces`."""
-    manifest = results.manifest
-    spec = json.dumps(manifest.spec, indent=2, ensure_ascii=False)
+def parent_record(
+    results: Results,
+    status: str,
+    present: Mapping[str, str],
+    summary: Summary | None = None,
+    winner_run: tuple[str, str] | None = None,
+    with_faces: bool = False,
+) -> Record:
+    """`present` are the tags that it has so far, and `winner_run` the ids of the experiment and of the winner's run."""
+    manifest, folder = results.manifest, results.folder
+    spec = repeatable_spec(folder, manifest)
     params = {"data_fingerprint": manifest.fingerprint, "split": manifest.protocol_text}
     params |= {"images": str(len(manifest.labels)), "people": str(len(manifest.people))}
-    tags = {"facesweep.data": manifest.data_name, "facesweep.spec": json.dumps(manifest.spec)[:5000]}
+    tags = {"facesweep.data": manifest.data_name, "facesweep.spec": json.dumps(spec)[:_LONGEST_TAG]}
+    tags |= {FOLDER_TAG: folder_tag(folder), EXPERIMENT_TAG: experiment_name(folder, manifest)}
     tags |= {f"version.{package}": number for package, number in results.versions.items()}
-    artifacts: dict[str, bytes | Path] = {"spec.json": spec.encode()}
+    tags[MODEL_TAG] = _logged_model(present)
+    if folder.command_line.exists():
+        command = folder.command_line.read_text(encoding="utf-8", errors="replace")[:_LONGEST_TAG]
+        tags |= {"facesweep.command": command, "mlflow.source.name": command.partition(" ")[0]}
+        tags["mlflow.source.type"] = "LOCAL"
+    artifacts: dict[str, bytes | Path] = {"spec.json": json.dumps(spec, indent=2, ensure_ascii=False).encode()}
+    artifacts |= source_files(results.code)
     ended = None if status == "RUNNING" else manifest.created_ms + int(1000 * manifest.wall_seconds)
-    record = Record(PARENT_KEY, "", manifest.name, manifest.created_ms, ended, params, [], tags, artifacts, status)
-    if summary is not None:
-        values = {
-            "corrected_accuracy": summary.corrected,
-            "corrected_accuracy_low": summary.interval[0],
-            "corrected_accuracy_high": summary.interval[1],
-            "winner_accuracy": summary.score,
-            "configurations": summary.compared,
-            "wall_seconds": manifest.wall_seconds,
-        }
-        if summary.holdout:
-            values["holdout_accuracy"] = summary.holdout["accuracy"]
-        record.metrics = [(key, float(value), summary.made_ms, 0) for key, value in values.items()]
-        tags["facesweep.winner"] = describe(summary.params)
-        tags["facesweep.winner_params"] = value_text(summary.params)[:5000]
-        facts = summary.facts(len(manifest.seeds))
-        tags["mlflow.note.content"] = "\n\n".join(
-            [f"**{summary.headline()}**", *(_markdown_text(f"{name}: {text}") for name, text in facts.items())]
-        )
+    record = Record(PARENT_KEY, "", folder.name, manifest.created_ms, ended, params, [], tags, artifacts, status)
+    record.dataset = _dataset(results, spec["data"]["path"])
+    if summary is None:
+        tags[CURRENT_TAG] = "false"
+        note = [{"RUNNING": "The sweep is running.", "KILLED": "The sweep was stopped."}.get(status, "No winner.")]
+    else:
+        record.metrics = [(key, float(value), 0) for key, value in _figures(summary, manifest.wall_seconds).items()]
+        tags |= {WINNER_TAG: describe(summary.params), _PARAMS_TAG: value_text(summary.params)[:_LONGEST_TAG]}
+        facts = {name: markdown_text(text) for name, text in summary.facts(len(manifest.seeds)).items()}
+        if winner_run:
+            tags["facesweep.winner_run"] = winner_run[1]
+            facts["Winner"] = "[{}](#/experiments/{}/runs/{})".format(facts["Winner"], *winner_run)
+        note = [f"**{summary.headline()}**", *(f"{name}: {text}" for name, text in facts.items())]
         if (report := results.report_file(with_faces)).is_current():
             artifacts["report.html"] = report.path
-        if with_faces and results.model_file.is_current():
-            artifacts |= model_artifacts(results.model_file.path, version("facesweep"))
-    files = [path.stat().st_mtime_ns for path in artifacts.values() if isinstance(path, Path)]
-    record.revision = f"{zlib.crc32(repr((status, tags, record.metrics, files)).encode()):08x}"
+    files = [file.stat().st_mtime_ns if isinstance(file, Path) else zlib.crc32(file) for file in artifacts.values()]
+    record.revision = f"{zlib.crc32(repr((status, tags, record.metrics, note, files)).encode()):08x}"
+    tags |= note_tags(note, present)
     return record
 
 
-def _markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>&!|~])", r"\\\1", text)
+def next_model(
+    results: Results, run_id: str, present: Mapping[str, str], summary: Summary | None, with_faces: bool
+) -> ModelRecord | None:
+    """What must be logged for `runs:/<parent>/model` to give the current winner or nothing. None if it does already."""
+    content, logged = results.model_file.read() if summary else None, _logged_model(present)
+    if summary and content:
+        params = {axis: value_text(value) for axis, value in summary.params.items()}
+        checksum = hashlib.sha256(content).hexdigest()[:16]
+        if logged == checksum or (logged == _of_first_release(value_text(summary.params)) and not with_faces):
+            return None
+        if with_faces:
+            from tracking.mlflow.packaging import model_files
+
+            tags = {MODEL_TAG: checksum, CURRENT_TAG: "true", "facesweep.data": results.manifest.data_name}
+            return ModelRecord(params, tags, partial(model_files, results, run_id))
+    reason = "Send it with `facesweep export --faces`." if content else "The latest spec has no saved winner."
+    return None if logged == _NO_MODEL else ModelRecord({}, {MODEL_TAG: _NO_MODEL, "facesweep.missing": reason}, None)
+
+
+def _logged_model(present: Mapping[str, str]) -> str:
+    if MODEL_TAG not in present and _PARAMS_TAG in present:
+        return _of_first_release(present[_PARAMS_TAG])
+    return present.get(MODEL_TAG, _NO_MODEL)
+
+
+def _of_first_release(params: str) -> str:
+    return f"0.1.0 {zlib.crc32(params.encode()):08x}"
+
+
+def _figures(summary: Summary, wall_seconds: float) -> dict[str, float]:
+    name = summary.objective
+    figures = {f"corrected_{name}": summary.corrected, f"winner_{name}": summary.score}
+    figures |= {f"corrected_{name}_low": summary.interval[0], f"corrected_{name}_high": summary.interval[1]}
+    figures |= {f"winner_{measure}": mean for measure, mean in summary.measures.items()}
+    if summary.holdout:
+        figures[f"holdout_{name}"] = summary.holdout[name]
+    return figures | {"configurations": summary.compared, "wall_seconds": wall_seconds}
+
+
+def _dataset(results: Results, path: str | None) -> DatasetInput:
+    manifest = results.manifest
+    source = json.dumps({"uri": path or str(results.folder.workspace.dataset(manifest.fingerprint))})
+    profile = json.dumps({"num_rows": len(manifest.labels), "people": len(manifest.people)})
+    return DatasetInput(manifest.data_name[:500], manifest.fingerprint, "local", source, "", profile)

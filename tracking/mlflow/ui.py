@@ -1,30 +1,32 @@
 """MLflow's UI on a workspace."""
 
-import json
 import os
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException
-from urllib.parse import urlencode
+from http.client import HTTPException
 
 import psutil
 
 from facecore.errors import InputError
 from tracking.mlflow import QUIET_ENVIRONMENT
 from tracking.mlflow.database import require_current_schema
+from tracking.mlflow.moves import mend_paths
+from tracking.mlflow.sql import Tables
 from tracking.mlflow.uri import TrackingUri
-from tracking.store.manifest import Manifest
-from tracking.store.workspace import Workspace
+from tracking.mlflow.view import runs_page
+from tracking.store.workspace import SweepFolder, Workspace
 
 _HOST = "127.0.0.1"
 
 
-def serve(workspace: Workspace, uri: TrackingUri, port: int, on_ready: Callable[[str], None]) -> int:
-    """Run the server on loopback until it is interrupted. Returns its exit status."""
+def serve(
+    workspace: Workspace, uri: TrackingUri, port: int, shown: Sequence[SweepFolder], on_ready: Callable[[str], None]
+) -> int:
+    """Run the server on loopback until it is interrupted. The link opens on the runs of `shown`. Returns its status."""
     if not uri.is_database:
         raise InputError(f"The tracking store {uri} is a server with a UI of its own. Open that address instead.")
     if uri.sqlite_path is not None and not uri.sqlite_path.exists():
@@ -35,6 +37,9 @@ def serve(workspace: Workspace, uri: TrackingUri, port: int, on_ready: Callable[
         cause = "is in use" if _is_listening(port) else f"cannot be used ({error})"
         raise InputError(f"Port {port} {cause}. Choose another with --port, or stop what holds it.") from error
     require_current_schema(uri)
+    if uri.scheme in ("sqlite", "postgresql"):
+        with closing(Tables(uri)) as tables:
+            mend_paths(tables, uri, workspace)
     environment = os.environ | QUIET_ENVIRONMENT
     environment |= {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_BACKEND_STORE_URI": uri.text}
     environment |= {"MLFLOW_LOGGING_LEVEL": "WARNING", "MLFLOW_ENABLE_AI_GATEWAY": "false", "PYTHONWARNINGS": "ignore"}
@@ -47,7 +52,7 @@ def serve(workspace: Workspace, uri: TrackingUri, port: int, on_ready: Callable[
         while server.poll() is None and not _is_listening(port):
             time.sleep(0.1)
         if server.poll() is None:
-            on_ready(f"http://{_HOST}:{port}{_first_page(workspace, port)}")
+            on_ready(f"http://{_HOST}:{port}{_first_page(shown, uri, port)}")
         return server.wait() or 0
     finally:
         with suppress(psutil.NoSuchProcess):
@@ -56,15 +61,10 @@ def serve(workspace: Workspace, uri: TrackingUri, port: int, on_ready: Callable[
                     process.terminate()
 
 
-def _first_page(workspace: Workspace, port: int) -> str:
-    """The runs of the latest sweep. Reached from MLflow's home page, an experiment opens as one on language models."""
-    # Not urllib, which would go through a proxy from the environment.
-    with suppress(OSError, HTTPException, KeyError, ValueError), closing(HTTPConnection(_HOST, port, 30)) as server:
-        manifest = Manifest.open(workspace.find().manifest)
-        query = urlencode({"experiment_name": manifest.spec["tracking"]["experiment"] or manifest.name})
-        server.request("GET", f"/api/2.0/mlflow/experiments/get-by-name?{query}")
-        experiment = json.load(server.getresponse())["experiment"]
-        return f"/#/experiments/{experiment['experiment_id']}/runs?workflowType=machine_learning"
+def _first_page(folders: Sequence[SweepFolder], uri: TrackingUri, port: int) -> str:
+    """MLflow's home page stands in for a sweep that the store does not have."""
+    with suppress(OSError, HTTPException, LookupError, ValueError, InputError):
+        return runs_page((_HOST, port), uri, folders)
     return ""
 
 

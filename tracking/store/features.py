@@ -13,6 +13,7 @@ from facecore.arrays import Array
 from facecore.features import FeatureKey
 from facecore.pipeline import MATHEMATICS_VERSION
 from tracking.store.files import replacing
+from tracking.store.privacy import mode_of
 from tracking.store.workspace import Workspace
 
 MAX_BYTES = 2 * 10**9
@@ -32,6 +33,7 @@ class FeatureCache:
 
     def __init__(self, workspace: Workspace, fingerprint: str) -> None:
         self._folder, self._fingerprint = workspace.features, fingerprint
+        self._dataset = workspace.dataset(fingerprint)
 
     def get(self, key: FeatureKey) -> Features | None:
         """The stored features, if any."""
@@ -56,7 +58,7 @@ class FeatureCache:
             return
         with suppress(OSError):
             self._make_room(MAX_BYTES - features.rows.nbytes)
-            with replacing(self._path(key)) as stream:
+            with replacing(self._path(key), mode_of(self._dataset)) as stream:
                 np.savez(stream, rows=features.rows, seconds=features.seconds, shape=features.rows.shape)
 
     def _path(self, key: FeatureKey) -> Path:

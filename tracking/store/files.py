@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from facecore.errors import InputError
+from tracking.store.privacy import mode_of
 
 FORMAT_VERSION = 2
 PARTIAL = ".partial"
@@ -22,12 +23,16 @@ class DamagedError(InputError):
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose content takes the place of `path` once it is whole."""
+def replacing(path: Path, mode: int | None = None) -> Iterator[BinaryIO]:
+    """A stream whose content takes the place of `path` once it is whole.
+
+    The file has no permission that `mode` lacks: by default, none for those who cannot read its folder.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_native_id()}{PARTIAL}")
     try:
-        with partial.open("wb") as stream:
+        allowed = 0o666 & (mode_of(path.parent) if mode is None else mode)
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, allowed)) as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())

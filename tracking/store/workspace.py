@@ -10,6 +10,7 @@ from pathlib import Path
 from facecore.errors import InputError, nearest_name
 from tracking import DEFAULT_WORKSPACE
 from tracking.store.files import locked, replacing
+from tracking.store.privacy import ignore_in_git
 
 _NAME = re.compile(r"\w[\w .+=,@()-]{0,79}(?<![ .])")
 
@@ -33,26 +34,32 @@ class SweepFolder:
 
     @property
     def path(self) -> Path:
+        """The folder."""
         return self.workspace.root / "sweeps" / self.name
 
     @property
     def manifest(self) -> Path:
+        """sweep.json: the data, the split and the latest spec."""
         return self.path / "sweep.json"
 
     @property
     def plan(self) -> Path:
+        """The configurations of the latest spec."""
         return self.path / "plan.json"
 
     @property
     def search(self) -> Path:
+        """What a search has asked."""
         return self.path / "search.json"
 
     @property
     def summary(self) -> Path:
+        """The winner and its figures."""
         return self.path / "summary.json"
 
     @property
     def batches(self) -> Path:
+        """The folder of the trials."""
         return self.path / "trials"
 
     def batch_files(self) -> list[Path]:
@@ -61,25 +68,47 @@ class SweepFolder:
 
     @property
     def code(self) -> Path:
+        """The folder of the copies of the user's code."""
         return self.path / "code"
 
     @property
     def earlier(self) -> Path:
+        """The folder of the rankings of earlier specs."""
         return self.path / "earlier"
 
     @property
     def model(self) -> Path:
+        """The winner's model."""
         return self.path / "model.npz"
 
     @property
     def report(self) -> Path:
+        """The report."""
         return self.path / "report.html"
 
     @property
     def faceless_report(self) -> Path:
+        """The report for stores outside the workspace."""
         return self.path / "report-without-faces.html"
 
+    @property
+    def command_line(self) -> Path:
+        """The command that last ran the sweep."""
+        return self.path / "command.txt"
+
+    def outside_stores(self) -> list[str]:
+        """The tracking stores that it was logged to besides the workspace's own, without their passwords."""
+        path = self.path / "stores.txt"
+        return path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+
+    def note_store(self, uri: str) -> None:
+        """Add one to `outside_stores`."""
+        if uri not in (known := self.outside_stores()):
+            with replacing(self.path / "stores.txt") as stream:
+                stream.write("\n".join([*known, uri, ""]).encode())
+
     def lock(self, purpose: str) -> Path:
+        """The file that one process at a time locks for this purpose."""
         return self.path / f".{purpose}.lock"
 
     def command(self, verb: str) -> str:
@@ -98,24 +127,41 @@ class Workspace:
         self.database = self.root / "mlflow.db"
         self.artifacts = self.root / "artifacts"
         self.features = self.root / "features"
+        self.datasets_lock = self.root / ".datasets.lock"  # held while a sweep takes up a data set, or gives one up
 
     def command(self, *words: str) -> str:
+        """The command line of these words in this workspace."""
         is_default = self.root == Path(DEFAULT_WORKSPACE).resolve()
         return shlex.join(["facesweep", *words, *([] if is_default else ["--dir", self._given])])
 
     def dataset(self, fingerprint: str) -> Path:
+        """The copy of a data set."""
         return self.root / "datasets" / f"{fingerprint}.npz"
+
+    def feature_files(self, fingerprint: str) -> list[Path]:
+        """The stored features of a data set."""
+        return list(self.features.glob(f"{fingerprint}-*.npz"))
+
+    def contact_sheet(self, data_name: str) -> Path:
+        """The picture that `inspect` makes of a data set."""
+        return self.root / "inspect" / f"{safe_name(data_name)}.png"
+
+    def study(self, name: str) -> Path:
+        """The folder of a study's page and figures."""
+        return self.root / "studies" / name
 
     def identity(self) -> str:
         """Tells this workspace's sweeps from others of the same name in a shared tracking store."""
         path = self.root / "workspace-id"
         with locked(self.root / ".workspace-id.lock"):
+            ignore_in_git(self.root)
             if not path.exists():
                 with replacing(path) as stream:
                     stream.write(secrets.token_hex(16).encode())
         return path.read_bytes().hex()
 
     def sweep(self, name: str) -> SweepFolder:
+        """The folder of this name, whether or not it exists."""
         if not _NAME.fullmatch(name := _composed(name)):
             raise InputError(
                 f"name = {name!r} cannot be a sweep's folder. Use up to 80 letters, digits, spaces and . - _ + "

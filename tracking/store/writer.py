@@ -1,18 +1,23 @@
 """The one writer of a sweep's folder."""
 
+import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from facecore.data import Dataset
+from facecore.data.named import NAMED
 from facecore.errors import InputError
 from tracking.store.batch import Batch, save_batch
 from tracking.store.files import PARTIAL, DamagedError, is_intact_archive, locked, replacing
 from tracking.store.manifest import Manifest, Plan
+from tracking.store.privacy import OWNER, readers_of, restrict
+from tracking.store.repeating import command_line, with_absolute_paths
 from tracking.store.trials import Trials
-from tracking.store.workspace import SweepFolder
+from tracking.store.workspace import SweepFolder, Workspace
 
 # The most finished work that a crash can lose.
 _FLUSH_SECONDS = 0.5
@@ -67,7 +72,11 @@ class Writer:
         self.folder, self.manifest, self.plan, self._versions = folder, manifest, plan, versions
         for abandoned in folder.path.rglob(f".*{PARTIAL}"):
             abandoned.unlink(missing_ok=True)
-        _keep_copy(faces, folder)
+        manifest.spec["data"] = with_absolute_paths(manifest.spec["data"])
+        mode = faces_mode(manifest.spec["data"], folder.path)
+        restrict(folder.path, mode)
+        with replacing(folder.command_line) as stream:
+            stream.write(os.fsencode(command_line()))
         self.trials = Trials(manifest)
         self.trials.extend(plan.configs)
         self.damaged: list[Path] = []
@@ -77,7 +86,9 @@ class Writer:
         self._saved_plan: tuple[int, list[int]] | None = None
         self.before_plan: Callable[[], None] = lambda: None  # saves what the plan is derived from
         self._save_plan()
-        manifest.save(folder.manifest)
+        with locked(folder.workspace.datasets_lock):
+            _keep_copy(faces, folder.workspace, mode)
+            manifest.save(folder.manifest)
 
     def read_stored(self) -> None:
         """Read the batches of earlier commands, and set aside those that fail their checksums."""
@@ -92,10 +103,12 @@ class Writer:
         self.trials.add(batch)
 
     def flush_if_due(self) -> None:
+        """Store the waiting trials, unless that was done a moment ago."""
         if time.monotonic() - self._flushed >= _FLUSH_SECONDS:
             self.flush()
 
     def flush(self) -> None:
+        """Store the waiting trials."""
         # The plan goes first, so that a reader knows every configuration of every batch that it has seen.
         self._save_plan()
         if self._waiting:
@@ -122,9 +135,18 @@ class Writer:
             self._saved_plan = extent
 
 
-def _keep_copy(faces: Dataset, folder: SweepFolder) -> None:
+def faces_mode(data: Mapping[str, Any], destination: Path) -> int:
+    """The widest mode for what holds the faces of a [data] table. Data from memory is kept to its owner."""
+    sources = [Path(data[key]).expanduser() for key in ("path", "test_path") if data.get(key)]
+    sources = [source for source in sources if source.exists() or str(source) not in NAMED]
+    return readers_of(sources, destination) if all(source.exists() for source in sources) else OWNER
+
+
+def _keep_copy(faces: Dataset, workspace: Workspace, mode: int) -> None:
     """Reports and models need the images after the user's own files have moved."""
-    path = folder.workspace.dataset(faces.fingerprint)
+    path = workspace.dataset(faces.fingerprint)
     if not is_intact_archive(path):
-        with replacing(path) as stream:
+        with replacing(path, mode) as stream:
             faces.save(stream)
+    for held in (path, *workspace.feature_files(faces.fingerprint)):
+        restrict(held, mode)

@@ -23,6 +23,7 @@ from sweeps.spec.request import read_request
 from tracking import DEFAULT_WORKSPACE
 from tracking.mlflow.uri import TrackingUri
 from tracking.store.comparison import ComparisonFolder
+from tracking.store.privacy import mode_of, restrict
 from tracking.store.workspace import Workspace, safe_name
 
 _WITH_DEFAULTS: Spaces = [{"method": "eigenfaces"}, {"method": "fisherfaces", "scale": "pixel"}]
@@ -68,7 +69,8 @@ def run_study(
         wanted[part] = {"train": share, "holdout": options.holdout}, _WITH_DEFAULTS
     plan = ComparisonPlan(ComparisonFolder(workspace, name), console)
     for part, (split, spaces) in wanted.items():
-        spec = {"data": split, "space": [space | request.axis_overrides for space in spaces]}
+        source = {"path": str(workspace.dataset(faces.fingerprint))}  # the study has read the data, with its options
+        spec = {"data": split | source, "space": [space | request.axis_overrides for space in spaces]}
         if part in TRAINING_SHARES and sweep_data.protocol.given:
             study.skipped[part] = "The data fixes its own test set."
         elif reason := plan.add(part, read_request(spec | {"run": {"workers": workers}}), faces, faces.name).reason:
@@ -87,7 +89,9 @@ def run_study(
         if result.failed:
             console.warn(f"{result.name}: {result.failed:,} trials failed. Running the study again retries them.")
     console.say("Drawing the figures")
-    page, folder = study_page(study, name), workspace.root / "studies" / name
+    page, folder = study_page(study, name), workspace.study(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    restrict(folder, mode_of(plan.sweeps[0].folder.path))  # its figures show faces
     write_beside(page, folder, {"study.html": page.html()})
     console.say(f"The study took {duration(time.monotonic() - started)}")
     return folder / "study.html"

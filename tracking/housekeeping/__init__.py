@@ -1,0 +1,1 @@
+"""Looking after a workspace: what it holds, and deleting it."""
