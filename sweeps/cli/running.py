@@ -57,7 +57,7 @@ def run(arguments: Namespace) -> int:
     console = Console()
     if arguments.dry_run:
         workers = [] if arguments.workers is None else [f"run.workers={arguments.workers}"]
-        return _dry_run(read_request(source, overrides + workers), arguments, console)
+        return _dry_run(read_request(source, overrides + workers, Workspace(arguments.dir)), arguments, console)
     result = runner.run(source, overrides, **_options(arguments))
     if not isinstance(result, SweepResult):
         return _show_comparison(result, arguments, console)

@@ -17,6 +17,7 @@ from sweeps.spec.request import Request
 from sweeps.spec.schema import Data
 from tracking.store.comparison import ComparisonFolder, Member, Record
 from tracking.store.files import DamagedError
+from tracking.store.repeating import source_path
 from tracking.store.workspace import Workspace, safe_name
 from tracking.store.writer import continue_from_stored
 
@@ -31,6 +32,7 @@ class Plan:
         self._console = console
         self.members: list[Member] = []
         self.sweeps: list[Sweep] = []
+        self.paths: dict[str, list[str | None]] = {}  # as `data.path`, where the caller gave the data beside the spec
         self._refusal = ""
 
     def add(self, part: str, request: Request, faces: Dataset, data: str) -> Member:
@@ -89,11 +91,15 @@ def plan_comparison(request: Request, data: Any, name: str | None, workspace: Wo
         str(source) if isinstance(source, str | Path) else outcomes[0][0].name
         for source, outcomes in zip(sources, loaded, strict=True)
     ]
-    for path, short, outcomes in zip(paths, _short_names(paths), loaded, strict=True):
+    if data is not None:
+        plan.paths = {"path": []}
+    for source, path, short, outcomes in zip(sources, paths, _short_names(paths), loaded, strict=True):
+        if data is not None:
+            plan.paths["path"].append(source_path(source, outcomes[0][0], workspace))
         for splits, split_name, (faces, error) in zip(all_splits, split_names, outcomes, strict=True):
             title = Path(path).name if short == Path(path).stem else short
             for train in request.values("train"):
-                member = request.member(path=path, splits=splits, train=train)
+                member = request.member(path=source_path(source, faces, workspace), splits=splits, train=train)
                 if "report" not in member.spec.run.model_fields_set:
                     member.spec.run.report = (
                         False  # drawing would take longer than the trials, so it waits to be asked for

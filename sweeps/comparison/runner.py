@@ -24,6 +24,7 @@ from sweeps.runner import SweepRun
 from sweeps.search.grid import CannotExistError
 from sweeps.spec.request import Request
 from tracking.mlflow.uri import TrackingUri
+from tracking.store.repeating import with_absolute_paths
 
 _MOST_AT_ONCE = 4  # each has a logging process
 _POLL_SECONDS = 0.01
@@ -62,7 +63,7 @@ def run_comparison(
 ) -> ComparisonResult:
     """Run what is missing of a comparison, and write its table."""
     spec: dict[str, Any] = plan.sweeps[0].manifest().spec | {"name": plan.folder.name}
-    plan.save(spec | {"data": spec["data"] | request.lists})
+    plan.save(spec | {"data": with_absolute_paths(spec["data"] | request.lists | plan.paths)})
     try:
         result = ComparisonResult(plan.folder, plan.members, run_sweeps(plan, uri, address, console))
     except BaseException:

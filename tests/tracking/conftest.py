@@ -36,3 +36,16 @@ def postgres():
     if not (uri := os.environ.get("FACESWEEP_TEST_POSTGRES")):
         pytest.skip("FACESWEEP_TEST_POSTGRES does not name a PostgreSQL database")
     return uri
+
+
+@pytest.fixture(autouse=True)
+def mlflow_as_it_was():
+    """MLflow keeps its addresses in globals and in the environment, and the client writer adds settings there."""
+    before = dict(os.environ)
+    yield
+    if mlflow := sys.modules.get("mlflow"):
+        mlflow.set_tracking_uri(None)
+        mlflow.set_registry_uri(None)
+    for name in os.environ.keys() - before.keys():
+        if "MLFLOW" in name:
+            del os.environ[name]

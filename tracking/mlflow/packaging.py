@@ -28,9 +28,7 @@ def model_files(results: Results, run_id: str, model_id: str) -> Files:
     python, path = platform.python_version(), results.model_file.path
     code = [piece for piece in results.code if piece.digest in results.winner.code]
     imported = {package for piece in code for package in piece.packages}
-    names = [*_LIBRARIES, *(_FOR_USER_CODE if code else ())]
-    pins = {name: version(name) for name in names} | distributions(imported - {"sklearn", *names, *OUR_PACKAGES})
-    requirements = [f"{name}=={number.partition('+')[0]}" for name, number in pins.items()]
+    pins = requirements(imported if code else None)
     environments = {"virtualenv": "python_env.yaml", "conda": "conda.yaml"}
     flavor = {"loader_module": _LOADER, "code": "code", "data": path.name, "python_version": python}
     description = {
@@ -39,21 +37,29 @@ def model_files(results: Results, run_id: str, model_id: str) -> Files:
         # MLflow then leaves the input's shape and dtype to the model, which takes every form of its training data.
         "is_signature_from_type_hint": True,
         "artifact_path": MODEL_NAME,
-        "mlflow_version": pins["mlflow"],
+        "mlflow_version": version("mlflow"),
         "model_id": model_id,
         "model_uuid": model_id,
         "run_id": run_id,
         "utc_time_created": time.strftime("%Y-%m-%d %H:%M:%S.000000", time.gmtime()),
     }
     virtualenv = {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
-    conda = {"channels": ["conda-forge"], "dependencies": [f"python={python}", "pip", {"pip": requirements}]}
+    conda = {"channels": ["conda-forge"], "dependencies": [f"python={python}", "pip", {"pip": pins}]}
     documents = {"MLmodel": description, "python_env.yaml": virtualenv, "conda.yaml": conda | {"name": "mlflow-env"}}
     return {name: json.dumps(content, indent=2).encode() for name, content in documents.items()} | {
-        "requirements.txt": "\n".join([*requirements, ""]).encode(),
+        "requirements.txt": "\n".join([*pins, ""]).encode(),
         f"code/{_LOADER}.py": Path(model.__file__).read_bytes(),
         model.CODE_ARCHIVE: _archive(OUR_PACKAGES if imported & {"tracking", "sweeps"} else ("facecore",)),
         path.name: path,
     }
+
+
+def requirements(imported: set[str] | None) -> list[str]:
+    """The libraries of a model, at their present versions. `imported` are the packages of any code of the user's."""
+    names = [*_LIBRARIES, *(() if imported is None else _FOR_USER_CODE)]
+    theirs = distributions((imported or set()) - {"sklearn", *names, *OUR_PACKAGES})
+    pins = {name: version(name) for name in names} | theirs
+    return [f"{name}=={number.partition('+')[0]}" for name, number in pins.items()]
 
 
 def _signature(path: Path, results: Results) -> dict[str, str]:

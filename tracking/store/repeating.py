@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from facecore.data import Dataset
 from facecore.data.named import NAMED
 from facecore.user_code import UserCode
 from tracking.store.manifest import Manifest
-from tracking.store.workspace import SweepFolder
+from tracking.store.workspace import SweepFolder, Workspace
 
 SOURCE_FOLDER = "source"
 PATH_KEYS = ("path", "test_path", "splits")
@@ -27,6 +28,13 @@ def with_absolute_paths(data: dict[str, Any]) -> dict[str, Any]:
         return str(Path(value).expanduser().absolute()) if is_path else value
 
     return {key: absolute(value, key) for key, value in data.items()}
+
+
+def source_path(source: Any, faces: Dataset, workspace: Workspace) -> str | None:
+    """What `data.path` says of data that was given beside the spec: its path, or that of the workspace's copy."""
+    if source is None or isinstance(source, str | Path):
+        return source and str(source)
+    return str(workspace.dataset(faces.fingerprint))
 
 
 def repeatable_spec(folder: SweepFolder, manifest: Manifest) -> dict[str, Any]:
