@@ -14,10 +14,12 @@ from pathlib import Path
 from time import perf_counter
 from typing import IO
 
+import numpy as np
 from playwright.sync_api import Locator, Page, sync_playwright
 
 import sweeps
-from tracking.text import describe
+from tracking.analysis.results import Results
+from tracking.mlflow.children import Children
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _WITHOUT_NETWORK = [
@@ -55,13 +57,10 @@ def serving(workspace: Path, errors: IO[bytes] | None = None) -> Iterator[str]:
             server.terminate()
 
 
-def open_sort_menu(page: Page, address: str) -> Locator:
-    """Returns the menu item that sorts the runs by accuracy."""
-    page.goto(address)
-    page.get_by_role("button", name="Sort: Created").click()
-    item = page.get_by_role("menuitemcheckbox", name="accuracy", exact=True)
-    item.wait_for()
-    return item
+def name_of(results: Results, row: int) -> str:
+    """The name of a configuration's run."""
+    children = Children(results)
+    return children.records(list(children.of(np.array([row]), "")), "", {})[0].name
 
 
 def run_names(page: Page) -> Locator:
@@ -69,14 +68,12 @@ def run_names(page: Page) -> Locator:
 
 
 def measure(workspace: Path) -> float:
-    """Seconds from choosing accuracy in the sort menu until a best run heads the table, on a fresh server."""
+    """Seconds from opening the printed link until the winner heads the table, on a fresh server."""
     results = sweeps.load(dir=workspace).results
-    accuracy = results.trials.mean_accuracy(results.ranking)
-    best = [describe(results.trials.configs[row].params()) for row in results.ranking[accuracy == accuracy[0]]]
+    best = [name_of(results, results.ranking[0])]
     with serving(workspace) as address, browser_page() as page:
-        item = open_sort_menu(page, address)
         started = perf_counter()
-        item.click()
+        page.goto(address)
         page.wait_for_function(_HEADS_THE_TABLE, arg=best)  # asked at every frame; a locator asks twice a second
         return perf_counter() - started
 

@@ -93,7 +93,8 @@ class Model:
 
     def arrays(self) -> dict[str, Array]:
         arrays: dict[str, Array] = {"mean": self.scaler.mean, "weight": self.scaler.weight, "basis": self.basis}
-        arrays |= {"reference": self.reference.points, "counts": self.reference.class_index.counts}
+        reference = np.empty(0) if self.reference is self.members[0].matcher else self.reference.points  # stored once
+        arrays |= {"reference": reference, "counts": self.reference.class_index.counts}
         arrays |= {"labels": self.labels, "images": self.images}
         for number, member in enumerate(self.members):
             named = {"matrix": member.matrix, "offset": member.offset} | member.matcher.arrays()
@@ -114,7 +115,8 @@ class Model:
             for fit in [method.restore(named, class_index)]
         ]
         scaler = Scaler(config.scale, arrays["mean"], arrays["weight"])
-        reference = Gallery(arrays["reference"], class_index)
+        if arrays["reference"].size or not isinstance(reference := members[0].matcher, Gallery):
+            reference = Gallery(arrays["reference"], class_index)
         return cls(config, scaler, arrays["basis"], members, reference, arrays["labels"], arrays["images"])
 
     @property

@@ -106,7 +106,7 @@ def _dry_run(request: Request, arguments: Namespace, console: Console) -> int:
         print(*sweep.describe(), sep="\n")
     if sweeps[0].size is not None:
         store, mlflow = map(sum, zip(*(sweep.disk_bytes(not arguments.no_tracking) for sweep in sweeps), strict=True))
-        print(f"Expected disk use: about {store / 1e6:,.0f} MB of results and {mlflow / 1e6:,.0f} MB for MLflow")
+        print(f"Expected disk use: about {store / 1e6:,.1f} MB of results and {mlflow / 1e6:,.1f} MB for MLflow")
     uri = None if arguments.no_tracking else TrackingUri.choose(arguments.tracking_uri, workspace)
     print(describe_time(sweeps, uri, time.monotonic() - started))
     return 0

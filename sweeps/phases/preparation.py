@@ -38,6 +38,7 @@ from tracking.store.features import FeatureCache
 from tracking.store.files import DamagedError
 from tracking.store.labels import Label
 from tracking.store.manifest import Manifest, split_digest
+from tracking.store.repeating import source_path
 from tracking.store.workspace import SweepFolder, Workspace
 
 MOST_SEEDS = 10_000
@@ -123,12 +124,22 @@ class Sweep:
         size, sweep_data = self.size or 0, self.sweep_data
         people, tests = len(sweep_data.faces.people), sweep_data.test_images
         ensembles = sum(config.is_ensemble for config in self.configs)
-        store = size * len(self.seeds) * (self.trial_bytes + 24) + 300 * size + sweep_data.faces.values.nbytes
-        store += ensembles * len(self.seeds) * 3 * min(people**2, 4 * tests) + 16 * sweep_data.faces.values.size
+        store = size * len(self.seeds) * (self.trial_bytes + 24) + 80 * size + 100_000
+        store += ensembles * len(self.seeds) * 3 * min(people**2, 4 * tests)
+        workspace, faces, limits = self.folder.workspace, sweep_data.faces, sweep_data.limits()
+        store += 0 if workspace.dataset(faces.fingerprint).exists() else faces.values.nbytes
+        # The winner tends to be among the larger models, and is fitted again on all the images.
+        some = self.configs[:: max(1, len(self.configs) // 200)]
+        sizes = [sweep_data.model_size(config) for config in some] or [people * (limits.dimensions + limits.images)]
+        growth = (limits.dimensions + len(faces.y)) / (limits.dimensions + limits.images)
+        store += int(8 * growth * np.quantile(sizes, 0.7))
+        store += self.spec.run.report * (500_000 + 60 * size)
         per_trial = self.spec.tracking.per == "trial"
+        runs, trials = (size * len(self.seeds), 1) if per_trial else (size, len(self.seeds))
         # A run's folder and file take a block of 4 kB each, however small they are.
-        run = 12_500 + (0 if per_trial else 330 * len(self.seeds)) + 4096 * ensembles // max(size, 1) + 12 * people
-        return store, tracked * size * (len(self.seeds) if per_trial else 1) * run
+        run = 13_500 + 330 * trials + 4096 * ensembles // max(size, 1) + 12 * people
+        once = 400_000 + 30_000 * min(runs, 10) + (0 if workspace.database.exists() else 4_000_000)
+        return store, tracked * (runs * run + once)
 
     def check_disk(self, tracked: bool) -> None:
         root = self.folder.workspace.root
@@ -217,7 +228,7 @@ def prepare(request: Request, data: Any, name: str | None, workspace: Workspace,
     for warning in faces.warnings:
         console.warn(warning)
     if data is not None:
-        spec.data.path = faces.name
+        spec.data.path = source_path(data, faces, workspace)
     return prepare_loaded(request, faces, folder, console)
 
 

@@ -79,7 +79,9 @@ class Seen:
             assert ("confusion.png" in self.files(run)) == (place < min(10, len(results.ranking)))
             if done:
                 counts = [int(line["count"]) for line in csv.DictReader(self.text(run, "confusion.csv").splitlines())]
-                assert counts == trials.confusion(row, np.flatnonzero(np.isin(trials.seeds, list(done)))).counts.tolist()
+                assert (
+                    counts == trials.confusion(row, np.flatnonzero(np.isin(trials.seeds, list(done)))).counts.tolist()
+                )
             if is_winner:
                 assert self.parent.data.tags["facesweep.winner_run"] == run.info.run_id
                 assert self.parent.data.metrics[f"corrected_{name}"] == self.result.best.corrected

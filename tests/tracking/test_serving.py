@@ -54,7 +54,19 @@ def test_a_registered_class_of_the_users_is_served_without_facesweep(small, tmp_
     subprocess.run([*uv, "pip", "install", "--python", python, "-r", model / "requirements.txt"], check=True)
     assert subprocess.run([python, "-c", "import facecore"], cwd=tmp_path, env=environment).returncode
 
-    command = [python, "-m", "mlflow", "models", "serve", "-m", model, "--env-manager", "local", "-p", port := free_port()]
+    command = [
+        python,
+        "-m",
+        "mlflow",
+        "models",
+        "serve",
+        "-m",
+        model,
+        "--env-manager",
+        "local",
+        "-p",
+        port := free_port(),
+    ]
     with stopping(subprocess.Popen(list(map(str, command)), cwd=tmp_path, env=environment)) as server:
         wait_for(lambda: answers(port) or server.poll() is not None, 200)
         large = small.images[::9].repeat(2, axis=1).repeat(2, axis=2)

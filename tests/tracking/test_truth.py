@@ -96,7 +96,7 @@ def test_an_old_model_is_never_given_for_a_new_winner_or_for_none(log, small, tm
         again.result.model.identify(small.images[:3]).confidence
     )
     (tmp_path / "mood").write_text("raise")
-    failed = log(f"method={MOODY}", f"mood={tmp_path}/mood", "m_pca=9", faces=True).assert_agrees()
+    failed = log(f"method={MOODY}", "n_neighbors=5", f"mood={tmp_path}/mood", "m_pca=9", faces=True).assert_agrees()
     assert failed.parent.data.tags["facesweep.current"] == "false"
     assert not {"facesweep.winner", "facesweep.winner_run"} & failed.parent.data.tags.keys()
     assert np.isnan(list(failed.parent.data.metrics.values())).all()

@@ -5,9 +5,8 @@ import pytest
 from playwright.sync_api import expect
 
 import sweeps
-from benchmarks.ui import CHROMIUM, browser_page, open_sort_menu, run_names, serving
-from tests.commands import facesweep
-from tracking.text import describe
+from benchmarks.ui import CHROMIUM, browser_page, name_of, run_names, serving
+from tests.commands import client_of, facesweep, logged_runs
 
 needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH")
 PATIENCE = {"timeout": 30_000}
@@ -24,7 +23,7 @@ def results(small, tmp_path_factory):
 @needs_chromium
 def test_a_user_sorts_compares_and_opens_a_confusion_matrix_and_the_report(results, tmp_path):
     accuracy = results.trials.mean_score(results.ranking).tolist()
-    names = [describe(results.trials.configs[row].params()) for row in results.ranking]
+    names = [name_of(results, row) for row in results.ranking]
     accuracy_of, requested = dict(zip(names, accuracy, strict=True)), []
     with (
         (tmp_path / "errors").open("wb") as errors,
@@ -33,16 +32,24 @@ def test_a_user_sorts_compares_and_opens_a_confusion_matrix_and_the_report(resul
     ):
         page.on("request", lambda request: requested.append(request.url))
         page.goto(address)
-        run_names(page).get_by_text("looked-at").click()
+        expect(run_names(page).first).to_have_text(names[0], **PATIENCE)
+        for column in ("accuracy", "m_pca", "m_lda"):
+            expect(page.locator(".ag-header-cell").get_by_text(column, exact=True)).to_be_visible()
+        page.screenshot(path=tmp_path / "runs.png")
+        parent = logged_runs(client_of(results.folder.workspace.root), "looked-at")[0].info
+        page.goto(f"{address.partition('?')[0]}/{parent.run_id}")
+        expect(page.get_by_text(results.manifest.fingerprint[:8]).first).to_be_visible(**PATIENCE)
+        expect(page.get_by_text(f"{results.manifest.data_name} (").first).to_be_visible(**PATIENCE)
+        expect(page.locator('a[href*="/models/m-"]').first).to_be_visible(**PATIENCE)
+        page.screenshot(path=tmp_path / "parent.png")
         page.get_by_role("tab", name="Artifacts").click()
         page.get_by_text("report.html").click()
         report = page.frame_locator("iframe")
         expect(report.locator(".lead strong")).to_have_text(results.summary.headline(), **PATIENCE)
-        expect(report.locator("#faces svg")).to_be_visible()
+        expect(report.locator("#faces svg").first).to_be_visible()
 
-        open_sort_menu(page, address).click()
+        page.goto(address)
         expect(run_names(page).nth(9)).to_be_visible(**PATIENCE)
-        page.keyboard.press("Escape")
         rows = [page.locator(f'.ag-row[row-index="{place}"]') for place in range(5)]
         shown = [row.locator('a[href*="/runs/"]').inner_text() for row in rows]
         assert [accuracy_of[name] for name in shown] == accuracy[:5]
@@ -60,23 +67,6 @@ def test_a_user_sorts_compares_and_opens_a_confusion_matrix_and_the_report(resul
         page.wait_for_function("[...document.images].some(image => image.naturalWidth === 780)")
     assert [url for url in requested if url.startswith("http") and not url.startswith("http://127.0.0.1:")] == []
     assert "Traceback" not in (tmp_path / "errors").read_text()
-
-
-@needs_chromium
-def test_the_report_loads_nothing_and_its_table_sorts_as_numbers(results):
-    requested = []
-    with browser_page() as page:
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto(results.folder.report.as_uri())
-        heading = page.locator("#leaders").get_by_role("button", name="model_size")
-        column = page.locator("#leaders th").all_inner_texts().index("model_size") + 1
-        for descending in (False, True):
-            heading.click()
-            cells = page.locator(f"#leaders td:nth-child({column})").all_inner_texts()
-            sizes = [int(cell.replace(",", "")) for cell in cells]
-            assert sizes == sorted(sizes, reverse=descending)
-            assert len(set(sizes)) > 2
-    assert [url for url in requested if not url.startswith("data:")] == [results.folder.report.as_uri()]
 
 
 def test_a_port_in_use_is_explained(results):

@@ -1,13 +1,13 @@
 """Artifacts in a local folder."""
 
-import filecmp
 import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from tracking.mlflow.record import Files
+from tracking.mlflow.record import Files, ModelRecord
+from tracking.store.privacy import restrict
 
 
 def local_folder(location: str) -> str | None:
@@ -36,10 +36,16 @@ def save_files(folder: str, files: Files, mode: int = 0o777) -> None:
             os.close(descriptor)
 
 
-def share(path: Path, copy: Path) -> None:
-    """Replace a copy by a hard link, if it is equal."""
-    if copy.exists() and not copy.samefile(path) and filecmp.cmp(path, copy, shallow=False):
+def mend_model(location: str, model_id: str, model: ModelRecord, path: Path, mode: int) -> None:
+    """Give a logged model of the same checksum as `model` the files that it lacks, and link it to the file `path`."""
+    if (folder := local_folder(location)) is None or model.files is None:
+        return
+    if not (copy := Path(folder, path.name)).exists():
+        Path(folder).mkdir(mode, parents=True, exist_ok=True)
+        save_files(folder, model.files(model_id), mode)
+    elif not copy.samefile(path):
         _link(path, copy)
+    restrict(Path(folder), mode)
 
 
 def remove(path: Path) -> None:

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from tracking.mlflow import bulk_models, uses_workspaces
-from tracking.mlflow.artifacts import local_folder, remove, save_files, share
+from tracking.mlflow.artifacts import local_folder, mend_model, remove, save_files
 from tracking.mlflow.moves import mend_paths
 from tracking.mlflow.record import (
     CURRENT_TAG,
     EXPERIMENT_TAGS,
     HISTORY,
     IDENTITY_TAG,
+    MODEL_TAG,
     OUR_FILES,
     OUR_METRICS,
     OUR_TAGS,
@@ -173,12 +174,14 @@ class BulkWriter:
         if moved_to := bulk_models.add(self._tables, run_id, self._location, model, self._mode):
             self._folders[run_id] = moved_to
 
-    def share_model_file(self, path: Path) -> None:
-        """Where a logged model holds a copy of this file on the same disk, keep the two as one."""
-        for _, location, _ in self._tables.models(self.logged[PARENT_KEY].run_id):
-            if (folder := local_folder(location)) and Path(folder).exists():
-                share(path, Path(folder, path.name))
-                restrict(Path(folder), self._mode)
+    def mend_models(self, model: ModelRecord, path: Path) -> None:
+        """Where this model is logged on a local disk, restore lost files, and keep one copy of the file `path`."""
+        for model_id, location in self._tables.execute(
+            "SELECT model_id, artifact_location FROM logged_models JOIN logged_model_tags USING (model_id) "
+            "WHERE source_run_id = ? AND lifecycle_stage = 'active' AND tag_key = ? AND tag_value = ?",
+            [self.logged[PARENT_KEY].run_id, MODEL_TAG, model.tags[MODEL_TAG]],
+        ):
+            mend_model(location, model_id, model, path, self._mode)
 
     def close(self) -> None:
         """Release the store."""

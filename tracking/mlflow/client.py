@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from tracking.mlflow import keep_mlflow_quiet, uses_workspaces
-from tracking.mlflow.artifacts import local_folder, save_files, share
+from tracking.mlflow.artifacts import local_folder, mend_model, save_files
 from tracking.mlflow.record import (
     CURRENT_TAG,
     EXPERIMENT_TAGS,
     HISTORY,
     IDENTITY_TAG,
     MODEL_NAME,
+    MODEL_TAG,
     NOTE_TAG,
     OUR_FILES,
     OUR_METRICS,
@@ -144,11 +145,11 @@ class ClientWriter:
         if has_model_among_files and not self._may_be_registered(run):
             self._repository(run.info.artifact_uri).delete_artifacts(MODEL_NAME)
 
-    def share_model_file(self, path: Path) -> None:
-        """Where a logged model holds a copy of this file on the same disk, keep the two as one."""
-        for model in self._models() if self._uri.is_database else ():
-            if folder := local_folder(model.artifact_location):
-                share(path, Path(folder, path.name))
+    def mend_models(self, model: ModelRecord, path: Path) -> None:
+        """Where this model is logged on a local disk, restore lost files, and keep one copy of the file `path`."""
+        for logged in self._models() if self._uri.is_database else ():
+            if logged.tags.get(MODEL_TAG) == model.tags[MODEL_TAG]:
+                mend_model(logged.artifact_location, logged.model_id, model, path, self._mode)
 
     def close(self) -> None:
         """Every write is complete when it returns."""

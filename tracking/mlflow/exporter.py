@@ -14,8 +14,8 @@ from tracking.mlflow.children import Child, Children
 from tracking.mlflow.client import ClientWriter
 from tracking.mlflow.database import create_if_empty, require_current_schema
 from tracking.mlflow.moves import experiment_asked_for, experiment_name, own_parents, unused_id
-from tracking.mlflow.parent import MODEL_TAG, next_model, parent_record
-from tracking.mlflow.record import HISTORY, PARENT_KEY, PICTURE, WINNER_TAG, Record, RunWriter
+from tracking.mlflow.parent import next_model, parent_record, winners_model
+from tracking.mlflow.record import HISTORY, MODEL_TAG, PARENT_KEY, PICTURE, WINNER_TAG, Record, RunWriter
 from tracking.mlflow.uri import TrackingUri
 from tracking.store.files import locked
 from tracking.store.manifest import Manifest
@@ -145,11 +145,11 @@ class Exporter:
         if PARENT_KEY not in writer.logged:
             self.begin()
         present, with_faces = self._parent_tags(), faces_asked or writer.keeps_files_in_workspace
-        if model := next_model(results, self._parent_id, present, summary, with_faces):
+        if winner := winners_model(results, self._parent_id, summary):
+            writer.mend_models(winner, results.folder.model)
+        if model := next_model(winner, present, summary, with_faces):
             writer.add_model(model)
             present[MODEL_TAG] = model.tags[MODEL_TAG]
-        if summary and results.folder.model.exists():
-            writer.share_model_file(results.folder.model)
         self._write_parent(status, present, summary, with_faces)
         if self._called_for is None:
             self._retire_outdated()

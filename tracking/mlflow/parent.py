@@ -11,11 +11,12 @@ from tracking.analysis.results import Results
 from tracking.analysis.summary import Summary
 from tracking.mlflow.moves import EXPERIMENT_TAG, FOLDER_TAG, experiment_name, folder_tag
 from tracking.mlflow.note import markdown_text, note_tags
-from tracking.mlflow.record import CURRENT_TAG, PARENT_KEY, WINNER_TAG, DatasetInput, ModelRecord, Record
+from tracking.mlflow.packaging import model_files
+from tracking.mlflow.record import CURRENT_TAG, MODEL_TAG, PARENT_KEY, WINNER_TAG, DatasetInput, ModelRecord, Record
 from tracking.store.repeating import repeatable_spec, source_files
 from tracking.text import describe, value_text
 
-MODEL_TAG, _PARAMS_TAG = "facesweep.model", "facesweep.winner_params"
+_PARAMS_TAG = "facesweep.winner_params"
 _NO_MODEL = "none"
 _LONGEST_TAG = 5000
 
@@ -65,23 +66,28 @@ def parent_record(
     return record
 
 
+def winners_model(results: Results, run_id: str, summary: Summary | None) -> ModelRecord | None:
+    """The saved model, if it is current."""
+    if summary is None or (content := results.model_file.read()) is None:
+        return None
+    tags = {MODEL_TAG: hashlib.sha256(content).hexdigest()[:16], CURRENT_TAG: "true"}
+    params = {axis: value_text(value) for axis, value in summary.params.items()}
+    return ModelRecord(params, tags, partial(model_files, results, run_id))
+
+
 def next_model(
-    results: Results, run_id: str, present: Mapping[str, str], summary: Summary | None, with_faces: bool
+    winner: ModelRecord | None, present: Mapping[str, str], summary: Summary | None, with_faces: bool
 ) -> ModelRecord | None:
     """What must be logged for `runs:/<parent>/model` to give the current winner or nothing. None if it does already."""
-    content, logged = results.model_file.read() if summary else None, _logged_model(present)
-    if summary and content:
-        params = {axis: value_text(value) for axis, value in summary.params.items()}
-        checksum = hashlib.sha256(content).hexdigest()[:16]
-        if logged == checksum or (logged == _of_first_release(value_text(summary.params)) and not with_faces):
-            return None
-        if with_faces:
-            from tracking.mlflow.packaging import model_files
-
-            tags = {MODEL_TAG: checksum, CURRENT_TAG: "true", "facesweep.data": results.manifest.data_name}
-            return ModelRecord(params, tags, partial(model_files, results, run_id))
-    reason = "Send it with `facesweep export --faces`." if content else "The latest spec has no saved winner."
-    return None if logged == _NO_MODEL else ModelRecord({}, {MODEL_TAG: _NO_MODEL, "facesweep.missing": reason}, None)
+    logged = _logged_model(present)
+    if winner and logged == winner.tags[MODEL_TAG]:
+        return None
+    if winner and with_faces:
+        return winner
+    if logged == _NO_MODEL or (summary and logged == _of_first_release(value_text(summary.params))):
+        return None
+    reason = "Send it with `facesweep export --faces`." if winner else "The latest spec has no saved winner."
+    return ModelRecord({}, {MODEL_TAG: _NO_MODEL, "facesweep.missing": reason}, None)
 
 
 def _logged_model(present: Mapping[str, str]) -> str:

@@ -13,6 +13,7 @@ from facecore.evaluation.objectives import OBJECTIVES
 # Its value is "sweep id:key:revision". It is how a run is found again, as MLflow chooses the ids.
 IDENTITY_TAG = "facesweep.run"
 CURRENT_TAG, WINNER_TAG, OUTCOME_TAG = "facesweep.current", "facesweep.winner", "facesweep.outcome"
+MODEL_TAG = "facesweep.model"  # a checksum of the file, on a logged model and on its parent
 PARENT_TAG, NOTE_TAG = "mlflow.parentRunId", "mlflow.note.content"
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 PARENT_KEY = "sweep"
@@ -116,8 +117,8 @@ class RunWriter(Protocol):
     def add_model(self, model: ModelRecord) -> None:
         """Make it the model that `runs:/<parent>/model` gives. The earlier ones stay as they are."""
 
-    def share_model_file(self, path: Path) -> None:
-        """Where a logged model holds a copy of this file on the same disk, keep the two as one."""
+    def mend_models(self, model: ModelRecord, path: Path) -> None:
+        """Where this model is logged on a local disk, restore lost files, and keep one copy of the file `path`."""
 
     def close(self) -> None:
         """Release the store."""

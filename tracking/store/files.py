@@ -28,7 +28,9 @@ def replacing(path: Path, mode: int | None = None) -> Iterator[BinaryIO]:
 
     The file has no permission that `mode` lacks: by default, none for those who cannot read its folder.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(
+        mode_of(next(folder for folder in path.absolute().parents if folder.exists())), True, exist_ok=True
+    )
     partial = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_native_id()}{PARTIAL}")
     try:
         allowed = 0o666 & (mode_of(path.parent) if mode is None else mode)

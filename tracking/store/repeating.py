@@ -33,7 +33,7 @@ def with_absolute_paths(data: dict[str, Any]) -> dict[str, Any]:
 def source_path(source: Any, faces: Dataset, workspace: Workspace) -> str | None:
     """What `data.path` says of data that was given beside the spec: its path, or that of the workspace's copy."""
     if source is None or isinstance(source, str | Path):
-        return source and str(source)
+        return None if source is None else str(source)
     return str(workspace.dataset(faces.fingerprint))
 
 
