@@ -57,7 +57,7 @@ def path_seconds(path: FitPath | EnsemblePath, limits: Limits, tests: int) -> fl
     scoring = 0
     if path.scoring:
         sizes = 1 if isinstance(path, EnsemblePath) else len(set(path.sizes.tolist()))
-        scoring = pairs * width + sizes * (30 * pairs + 300 * tests * limits.people)
+        scoring = pairs * width + sizes * (20 * pairs + 200 * tests * limits.people)
     return (
         method.operations(path.fit, limits) + ("k" in method_axes) * matching + scoring + _CALL
     ) / _OPERATIONS_A_SECOND
