@@ -4,10 +4,12 @@ import contextlib
 import io
 import json
 import re
+import shlex
 
 import pytest
 from playwright.sync_api import expect
 
+import facecore
 import sweeps
 from benchmarks.ui import CHROMIUM, browser_page, serving
 from sweeps.cli import main
@@ -92,6 +94,16 @@ def test_a_low_ranked_configuration_is_found_and_nothing_is_cut_or_tiny(opened, 
     assert page.evaluate("document.documentElement.scrollWidth") == width
     assert page.evaluate("[...document.querySelectorAll('.scroll')].every(box => box.scrollWidth <= box.clientWidth)")
     assert page.evaluate(SMALLEST_TEXT) >= 8
+
+
+def test_a_rows_commands_run_and_fit_that_configuration(opened, result, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run, fit = (shlex.split(line)[1:] for line in filter_to_the_last_but_one(opened(), result))
+    assert main([*run, "--workers", "0", "--no-tracking", "run.report=false"]) == main(fit) == 0
+    alone, wanted = sweeps.load(run[-1], result.results.folder.workspace.root), listed(result)[-2]
+    assert alone.configurations.accuracy.tolist() == [wanted["accuracy"]]
+    assert alone.best.params.items() <= wanted.items()
+    assert facecore.Recognizer.open("model.npz").model.config == alone.results.winner
 
 
 def test_the_table_sorts_and_pages_and_the_chart_follows_the_choices(opened, result):

@@ -5,14 +5,22 @@ import shlex
 import numpy as np
 import pytest
 
+import sweeps
+from sweeps.cli import main
 from sweeps.spec.overrides import parse_overrides
 from tracking.analysis.edges import _of_list, winners_edges
 from tracking.analysis.importance import axis_effects
-from tracking.report.commands import override
+from tracking.report.commands import command, override
 from tracking.report.glossary import Glossary
 from tracking.report.sweep import lead
 
 KNN = "method=sklearn.neighbors:KNeighborsClassifier"
+
+
+def run(line, result):
+    """Runs a command that the report of `result` offers, and returns the sweep that it ran."""
+    assert main([*shlex.split(line)[1:], "--workers", "0", "--no-tracking"]) == 0
+    return sweeps.load(dir=result.results.folder.workspace.root)
 
 
 def opening(result):
@@ -78,9 +86,7 @@ def test_a_winner_at_an_edge_comes_with_an_override_that_can_run(sweep, small, s
     if expected is None:
         assert "no range to widen" in opening(result)
         return
-    words = shlex.split(re.search("<code>(.*?)</code>", opening(result))[1])
-    assert words[:3] == ["facesweep", "run", "sweep"]
-    wider = sweep("m_pca=20", *space, words[3], name=words[5] if "--name" in words else "sweep")
+    wider = run(re.search("<code>(.*?)</code>", opening(result))[1], result)
     assert not wider.results.left_out()
     assert set(wider.configurations[edge.axis]) > set(result.configurations[edge.axis])
 
@@ -112,3 +118,16 @@ def test_in_a_fine_grid_the_last_few_values_are_an_edge():
     tried = list(range(40, 232, 2))
     near, inside = (_of_list("m_pca", value, tried, tried, lambda new: new >= 20, False) for value in (44, 60))
     assert (near.override, inside) == ("m_pca=20:230:2", None)
+
+
+@pytest.mark.parametrize("is_search", [False, True])
+def test_any_row_can_be_run_alone_from_a_search_or_from_several_spaces(sweep, is_search):
+    theirs = {"label": "kNN", "method": KNN.removeprefix("method="), "n_neighbors": [1, 3], "m_pca": 10}
+    search = ["shrinkage=0.01:0.5:log", "search.sampler=tpe", "search.trials=4", "search.prune=true", "split_seed=0:3"]
+    result = sweep(*search) if is_search else sweep(spec={"space": [theirs, {"members": [1, 2], "fusion": "sum"}]})
+    for row in result.results.ranking.tolist():
+        config = result.results.trials.configs[row]
+        line = command(result.results, "run", "--name", f"row{row}", *["search.sampler=grid"] * is_search)
+        alone = run(" ".join([line, *(override(*item) for item in config.params().items())]), result).results
+        assert alone.trials.configs == [config]
+        assert alone.trials.totals[0].tolist() == result.results.trials.totals[row].tolist()
