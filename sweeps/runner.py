@@ -140,7 +140,7 @@ class SweepRun:
                 manifest.state = "stopped"
                 with suppress(OSError):
                     manifest.save(folder.manifest)
-                error.add_note("The finished trials are kept. Run the same command again to go on.")
+                error.add_note("The finished trials are kept. Run the same command again to resume.")
                 raise
             manifest.state = "finished"
             manifest.save(folder.manifest)

@@ -81,7 +81,9 @@ def predict(arguments: Namespace) -> int:
     if not (paths := [Path(word).expanduser() for word in images]):
         raise InputError(f"No image was given. Write: {command} IMAGE...")
     if arguments.threshold is None and model.calibration.problem:
-        Console().warn(f"This model has no threshold, so strangers get a known name: {model.calibration.problem}.")
+        Console().warn(
+            f"This model has no threshold, so every stranger is taken for a known person: {model.calibration.problem}."
+        )
     rows, names = model.probes.read(paths)
     found = model.identify_rows(rows, arguments.threshold)
     print_table(

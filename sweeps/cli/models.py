@@ -27,7 +27,7 @@ def fit(arguments: Namespace) -> int:
     if len(names) > 1:
         raise InputError(f"{names[1]!r} is not an override. Write key=value, and give new data with --data.")
     if out.exists() and out.stat().st_size and not is_model_file(out):
-        raise InputError(f"{out} exists and is no facesweep model, so it is left alone. Give another --out.")
+        raise InputError(f"{out} exists and is not a facesweep model, so it is left alone. Give another --out.")
     overrides = [word for word in arguments.words if "=" in word] + [f"data.size={arguments.size}"] * bool(
         arguments.size
     )

@@ -49,7 +49,7 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
         )
         return subparser
 
-    run = command("run", "running", "run a sweep, or what is missing of it")
+    run = command("run", "running", "run or resume a sweep")
     run.epilog = _RUN_EXAMPLES
     run.add_argument(
         "words",
@@ -71,7 +71,7 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
     compare.add_argument("--format", choices=["table", "csv", "json", "markdown", "latex"], default="table")
     ui = command("ui", "tracking", "open MLflow's UI on a sweep's current runs", of_a_sweep=True)
     ui.add_argument("--port", type=_at_least_zero, default=5000, help="(default: 5000)")
-    export = command("export", "tracking", "send MLflow whatever it lacks", of_a_sweep=True)
+    export = command("export", "tracking", "log whatever is missing from MLflow", of_a_sweep=True)
     export.add_argument("--faces", action="store_true", help="also send face pictures and the model to another store")
     export.add_argument("--optuna-storage", metavar="URL", help="instead, write the search for optuna-dashboard")
     listing = command("list", "housekeeping", "each sweep, with its state, best figure and disk use")
@@ -104,7 +104,7 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
         subparser.add_argument(
             "--data", metavar="PATH", action="append", help="a file or folder of faces (default: the bundled ones)"
         )
-        subparser.add_argument("--name", help="what to store it under")
+        subparser.add_argument("--name", help="the name to store the results under")
         subparser.add_argument("--workers", type=_at_least_zero, metavar="N", help="N Ray actors; 0 runs without Ray")
         subparser.add_argument(
             "--address", metavar="ADDR", help="a Ray cluster (default: RAY_ADDRESS, or this machine)"

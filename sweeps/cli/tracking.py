@@ -69,7 +69,7 @@ def _export_study(result: SweepResult, storage: TrackingUri, console: Console) -
         study = result.save_study(storage.text)
     except (SQLAlchemyError, ImportError) as error:
         cause = storage.redact(str(error)).splitlines()[0]
-        raise InputError(f"--optuna-storage {storage}: {cause}. Give such as sqlite:///optuna.db.") from None
+        raise InputError(f"--optuna-storage {storage}: {cause}. Give a URI such as sqlite:///optuna.db.") from None
     console.say(
         f"The study {study.study_name!r} has {len(study.trials):,} trials. Open it with: optuna-dashboard {storage}"
     )

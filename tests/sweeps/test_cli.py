@@ -103,7 +103,7 @@ def test_a_dry_run_writes_nothing(cli, tmp_path):
         (["run", "k=0"], "k = 0 is not allowed"),
         (["run", "k=1,", "3"], "no spec file 3"),
         (["run", "--data", "nowhere"], "nowhere"),
-        (["run", "--tracking-uri", "./mlruns"], "no database or server"),
+        (["run", "--tracking-uri", "./mlruns"], "not a database or a server"),
         (["run", "--workers", "0", "--address", "127.0.0.1:1"], "forbids Ray"),
         (["results"], "There is no sweep in"),
         (["ui"], "There is no"),

@@ -118,7 +118,7 @@ def test_a_person_is_added_and_removed_by_fitting_again(command, tmp_path):
     assert "Add m_lda=7" in command(fewer, 2)
     assert "of 8 people" in command(f"{fewer} m_lda=7")
     assert "rank from 1 to 2" in command("fit s --use 3 --out more.npz", 2)
-    assert "is no facesweep model" in command("fit s --out faces/p1/0.png", 2)
+    assert "is not a facesweep model" in command("fit s --out faces/p1/0.png", 2)
     assert "not a readable model" in command("predict missing.npz new", 2)
 
 

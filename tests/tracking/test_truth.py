@@ -179,7 +179,7 @@ def test_unusual_stores_are_left_to_the_client(sweep, tmp_path, monkeypatch):
     arn = TrackingUri.choose("arn:aws:sagemaker:eu-west-1:0:mlflow-tracking-server/x", Workspace(tmp_path))
     assert (arn.scheme, arn.is_database) == ("arn", False)
     for refused in ("localhost:5000", "file:mlruns"):
-        with pytest.raises(ValueError, match="no database or server"):
+        with pytest.raises(ValueError, match="not a database or a server"):
             TrackingUri.choose(refused, Workspace(tmp_path))
     monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
     sweep("m_pca=12,20")

@@ -34,8 +34,8 @@ class TrackingUri:
             return uri
         if is_folder or (uri.scheme == "sqlite" and not re.match("sqlite[^:]*:///.", uri.text)):
             raise InputError(
-                f"The tracking URI {uri} is no database or server, and MLflow no longer keeps runs in folders. "
-                "Give such as sqlite:///path/mlflow.db or http://host:5000."
+                f"The tracking URI {uri} is not a database or a server, and MLflow no longer keeps runs in folders. "
+                "Give a URI such as sqlite:///path/mlflow.db or http://host:5000."
             )
         return uri if uri.sqlite_path is None else cls(_sqlite_uri(uri.sqlite_path))
 
