@@ -3,6 +3,7 @@
 import http.client
 import sqlite3
 import threading
+import time
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -16,7 +17,7 @@ PASSWORD = "s3cr3t-Pass"
 
 
 @contextmanager
-def relay(port, lose=lambda path: False, hang=None):
+def relay(port, lose=lambda path: False, hang=None, throttle=lambda path: False):
     """Passes requests on to the real server, and drops the replies that `lose` picks."""
 
     class Relay(BaseHTTPRequestHandler):
@@ -25,6 +26,12 @@ def relay(port, lose=lambda path: False, hang=None):
                 hang.wait()
                 return
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if throttle(self.path):
+                self.send_response(429)
+                self.send_header("Retry-After", "2")
+                self.send_header("Content-Length", "0")
+                self.end_headers()
+                return
             with closing(http.client.HTTPConnection("127.0.0.1", port)) as upstream:
                 upstream.request(self.command, self.path, body, dict(self.headers))
                 reply = upstream.getresponse()
@@ -65,6 +72,23 @@ def test_a_server_that_hangs_is_given_up_on(sweep, monkeypatch):
         result = sweep("m_pca=12,20", tracking=True, tracking_uri=uri)
         release.set()
     assert (len(result.trials), result.unsent) == (6, 3)
+
+
+@pytest.mark.slow
+def test_a_server_that_answers_429_is_waited_for(sweep, server, tmp_path):
+    asked = []
+
+    def throttle(path):
+        if is_creation := path.endswith("runs/create"):
+            asked.append(time.monotonic())
+        return is_creation and len(asked) < 3
+
+    sweep("m_pca=12", name="throttled")
+    with relay(server, throttle=throttle) as uri:
+        facesweep("export", "--tracking-uri", uri, "--dir", tmp_path)
+    assert len(asked) == 4
+    assert min(asked[1] - asked[0], asked[2] - asked[1]) >= 2
+    assert_logged_once(tmp_path, "throttled", f"http://127.0.0.1:{server}")
 
 
 @pytest.mark.parametrize("call", ["runs/create", "runs/log-batch", "runs/update"])
