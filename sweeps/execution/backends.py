@@ -1,6 +1,9 @@
 """Where a pool's workers live: in Ray's actors, in plain processes, or on threads of this process."""
 
+import ctypes
 import pickle
+import signal
+import sys
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -22,6 +25,7 @@ from sweeps.execution.worker import Worker
 from tracking.store.features import Features
 
 _CORES_SECONDS = 2.0
+_PR_SET_PDEATHSIG = 1
 
 
 class Backend(ABC):
@@ -143,6 +147,8 @@ class ProcessBackend(Backend):
 
 class _ProcessActor:
     def __init__(self) -> None:
+        if sys.platform == "linux":  # or code that never lets go of the interpreter would outlive a killed driver
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         self._actor = actor_class()()
         self.start = self._actor.start
 

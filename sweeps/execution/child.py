@@ -90,24 +90,23 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     inbox: SimpleQueue[tuple[int, str, tuple[Any, ...]]] = SimpleQueue()
-    outbox: SimpleQueue[tuple[int, Future[Any]]] = SimpleQueue()
+    writing = threading.Lock()
 
     def read() -> None:
-        while True:
-            inbox.put(pickle.load(orders))
+        try:
+            while True:
+                inbox.put(pickle.load(orders))
+        finally:  # the parent has gone
+            _end(psutil.Process(), sys.argv[1])
 
-    def write() -> None:
-        while True:
-            number, done = outbox.get()
-            error = _portable(done.exception())
+    def answer(number: int, done: Future[Any]) -> None:
+        # Not left to another thread: the next call may never let go of the interpreter.
+        error = _portable(done.exception())
+        with writing, suppress(BrokenPipeError):
             pickle.dump((number, error, None if error else done.result()), answers, protocol=5)
             answers.flush()
 
-    def answer(number: int, done: Future[Any]) -> None:
-        outbox.put((number, done))
-
-    for loop in (read, write):
-        threading.Thread(target=_until_the_pipe_closes, args=[loop], daemon=True).start()
+    threading.Thread(target=read, daemon=True).start()
     served = _Served()
     while True:
         number, method, arguments = inbox.get()
@@ -139,13 +138,6 @@ def _portable(error: BaseException | None) -> BaseException | None:
     """Reading another library's exception would import that library into the parent."""
     is_ours = type(error).__module__.partition(".")[0] in ("builtins", "facecore", "sweeps")
     return error if is_ours else RuntimeError(f"{type(error).__name__}: {error}")
-
-
-def _until_the_pipe_closes(loop: Callable[[], None]) -> None:
-    try:
-        loop()
-    finally:
-        _end(psutil.Process(), sys.argv[1])
 
 
 def _end(process: psutil.Process, scratch: str) -> None:

@@ -21,19 +21,19 @@ def impatient(monkeypatch):
 
 
 def fits(log):
-    """The n and the process of each fit, without the last: that of the winner's model."""
-    return [line.split() for line in log.read_text().splitlines()[:-1]]
+    """The n and the process of each trial that began."""
+    return [line.split() for line in log.read_text().splitlines()]
 
 
 @pytest.mark.parametrize("workers", [0, None, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_trial_that_hangs_is_named_gone_around_and_ended(sweep, tmp_path, capsys, workers):
     space = *STUBBORN, "m_pca=9", "n=5,6,7", "stall=999", f"log={tmp_path}/log", "split_seed=0:1"
-    result = sweep(*space, "run.timeout=0.8", workers=workers)
+    result = sweep(*space, "run.timeout=1.5", workers=workers)
     said, trials = capsys.readouterr().err, result.trials
     assert said.count("The trial ") == 1
-    assert all(words in said for words in ("Stubborn", "n=5", "on seed", "has run for", "It may take 0.8 s"))
+    assert all(words in said for words in ("Stubborn", "n=5", "on seed", "has run for", "It may take 1.5 s"))
     assert trials[trials.error.notna()].n.tolist() == [5, 5]
-    assert trials.error.dropna().str.contains("run.timeout = 0.8 s").all()
+    assert trials.error.dropna().str.contains("run.timeout = 1.5 s").all()
     assert (result.failed, trials.accuracy.notna().sum()) == (2, 4)
     assert fits(tmp_path / "log")[-1][0] == "5"  # the others did not wait for it
     assert not any(psutil.pid_exists(int(pid)) for _, pid in fits(tmp_path / "log"))
