@@ -146,7 +146,8 @@ class SweepRun:
             manifest.save(folder.manifest)
             result = SweepResult(results, computed, wait_until_sent(export, results, console) if export else 0)
         actors = self._executor.most_actors
-        where = f"on {counted(actors, 'Ray actor')}" if actors else "in this process"
+        without_ray = "without Ray" if self._executor.used_a_process else "in this process"
+        where = f"on {counted(actors, 'Ray actor')}" if actors else without_ray
         elapsed = duration(time.monotonic() - self._started)
         console.say(
             f"Computed {counted(computed, 'trial')} {where}; {elapsed} in all"
