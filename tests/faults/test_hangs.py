@@ -11,6 +11,7 @@ from sweeps.cli import main
 from sweeps.execution import rehearsal, watchdog
 from sweeps.phases import estimate
 from sweeps.search import loop
+from tests.commands import is_alive, wait_for
 
 STUBBORN = "method=tests.faults.stubborn:Stubborn", "scale=none"
 
@@ -36,7 +37,8 @@ def test_a_trial_that_hangs_is_named_gone_around_and_ended(sweep, tmp_path, caps
     assert trials.error.dropna().str.contains("run.timeout = 1.5 s").all()
     assert (result.failed, trials.accuracy.notna().sum()) == (2, 4)
     assert fits(tmp_path / "log")[-1][0] == "5"  # the others did not wait for it
-    assert not any(psutil.pid_exists(int(pid)) for _, pid in fits(tmp_path / "log"))
+    workers = {int(pid) for _, pid in fits(tmp_path / "log")}
+    wait_for(lambda: not any(is_alive(process) for process in psutil.process_iter() if process.pid in workers), 5)
 
 
 def test_slow_work_is_finished_by_default(sweep, tmp_path, capsys):
