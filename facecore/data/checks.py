@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from facecore.data.choice.questions import Question
+from facecore.data.ambiguity import AmbiguityError
 from facecore.data.copies import without_copies
 from facecore.data.dataset import Dataset
 from facecore.data.messages import some
@@ -60,10 +60,10 @@ def _without_rare_people(data: Dataset, min_images: int) -> Dataset:
 def _with_enough_images(data: Dataset, history: str) -> Dataset:
     if data.is_test is None:
         if data.splits is None and len(lone := data.people[np.bincount(data.codes) < 2]):
-            raise Question(
+            raise AmbiguityError(
                 f"{data.name}: {counted(len(lone), 'person has', 'people have')} only one image, too few to both "
                 f"train and test on: {some(lone, 10)}.{history}",
-                [{"min_images": 2}] * (len(lone) < len(data.people) - 1),
+                [{"min_images": 2}] if len(lone) < len(data.people) - 1 else [],
                 "Or check the labels: data.y or data.label_pattern chooses others.",
             )
         return data

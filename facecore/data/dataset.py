@@ -25,23 +25,18 @@ _IN_HEADER = ("name", "image_shape", "notes", "warnings", "duplicates")
 
 
 @dataclass(frozen=True)
-class Storage:
-    """How the source held its samples, so that probes in the same form can take the same road."""
+class SourceFormat:
+    """How the source held its samples, so that probes in the same form can be preprocessed alike."""
 
-    shape: tuple[int, ...] = ()
-    """Upright (height, width), before any resizing."""
-    order: str = "rows"
-    """Or "columns": flat images ran column by column, or a stack was transposed."""
-    columns: tuple[str, ...] = ()
-    """The names of a table's columns that became the values."""
-    picks: tuple[int, ...] = ()
-    """Where not all of a row's `width` numbers became values in turn, those that did."""
-    width: int = 0
-    intensity: Intensity | None = None
-    """As it was before resizing, which blurs the traces of a normalisation."""
+    shape: tuple[int, ...] = ()  # upright (height, width), before any resizing
+    order: str = "rows"  # "columns" for flat images that ran column by column; "transposed" for a stack on its side
+    feature_names: tuple[str, ...] = ()  # of the table's columns that became the values
+    selected: tuple[int, ...] = ()  # where some of `n_columns` were dropped or reordered, the indices of the rest
+    n_columns: int = 0
+    intensity: Intensity | None = None  # as it was before resizing, which blurs the traces of a normalisation
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Storage":
+    def from_json(cls, fields: dict[str, Any]) -> "SourceFormat":
         """The inverse of `asdict`."""
         intensity = fields.get("intensity") and Intensity(**_tupled(fields["intensity"]))
         return cls(**_tupled(fields | {"intensity": intensity}))
@@ -74,7 +69,7 @@ class Dataset:
     """(seeds, n) published splits: each image is UNUSED, TRAIN or TEST in each."""
     groups: Array | None = None
     """(n,) text by which results are broken down, such as the lighting. No part of the fingerprint."""
-    storage: Storage = Storage()
+    source_format: SourceFormat = SourceFormat()
     duplicates: str | None = None
     """The rule by which copies were dropped. It holds if the data set is loaded again."""
 
@@ -124,7 +119,7 @@ class Dataset:
     @property
     def feature_names(self) -> tuple[str, ...]:
         """The name of each of the d values if they are a table's columns, and otherwise none."""
-        return names if len(names := self.storage.columns) == self.values.shape[1] else ()
+        return names if len(names := self.source_format.feature_names) == self.values.shape[1] else ()
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -139,6 +134,10 @@ class Dataset:
         """The samples that a mask or an index array selects."""
         kept = {key: array[keep] for key in _PER_SAMPLE if (array := getattr(self, key)) is not None}
         return replace(self, splits=None if self.splits is None else self.splits[:, keep], **kept)
+
+    def with_format(self, **changes: Any) -> "Dataset":
+        """With these fields of `source_format` changed."""
+        return replace(self, source_format=replace(self.source_format, **changes))
 
     def noting(self, *notes: str) -> "Dataset":
         """With these notes added."""
@@ -178,9 +177,9 @@ class Dataset:
             )
 
     def _header(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in _IN_HEADER} | {"source_format": asdict(self.storage)}
+        return {key: getattr(self, key) for key in _IN_HEADER} | {"source_format": asdict(self.source_format)}
 
 
 def _from_header(header: dict[str, Any]) -> dict[str, Any]:
     fields = _tupled({key: header.get(key) for key in _IN_HEADER})
-    return fields | {"storage": Storage.from_json(header.get("source_format", {}))}
+    return fields | {"source_format": SourceFormat.from_json(header.get("source_format", {}))}

@@ -1,6 +1,7 @@
 """List the files in a folder, a zip or a tar archive. Nothing is unpacked to disk."""
 
 import os
+import re
 import tarfile
 import threading
 import unicodedata
@@ -17,6 +18,8 @@ from facecore.errors import InputError
 
 TEXT_TABLES = (".csv", ".tsv", ".txt", ".lst")
 TABLE_SUFFIXES = (*TEXT_TABLES, ".parquet", ".pq")
+# A file with such a name is meant as an image, so it is an error, not clutter, if it cannot be read.
+IMAGE_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|p[bgpn]m|bmp|gif|tiff?|webp|hei[cf]|avif|jp2)$", re.IGNORECASE)
 _UNPACK = "Unpack it, and give the folder."
 _ENOUGH_TO_PROJECT = 256 << 20
 

@@ -42,6 +42,25 @@ def clean_labels(labels: Array, sources: Array, name: str) -> Array:
     return np.array(texts, dtype=str)
 
 
+def grouping(labels: Array) -> bytes:
+    """Equal for labellings that differ only in what they call the people."""
+    _, first, codes = np.unique(labels.astype(str), return_index=True, return_inverse=True)
+    return first[codes].tobytes()
+
+
+def could_be_people(labels: Array, is_test: Array | None = None) -> bool:
+    """Not a constant, a running number, a list of file names, or the split."""
+    return 1 < len(set(labels.tolist())) < 0.9 * len(labels) and (
+        is_test is None or grouping(labels) != grouping(is_test)
+    )
+
+
+def is_label_column(numbers: Array) -> bool:
+    """Whether a column among the features looks like labels: whole numbers, each of which recurs."""
+    counts = np.unique(numbers, return_counts=True)[1]
+    return len(counts) > 1 and counts.min() > 1 and bool(np.isfinite(numbers).all()) and not (numbers % 1).any()
+
+
 def as_text(values: Array) -> Array:
     """Each value as it would be written: 3.0 is "3", True is "1", and a missing one is empty."""
     return np.array([_text(value) for value in values.tolist()], dtype=str)

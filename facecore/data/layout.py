@@ -39,6 +39,17 @@ def line_length(values: Array) -> int | None:
     return best if smooth and peaks.max() > _LEAST_PEAK else None
 
 
+def are_images(samples: Array) -> bool:
+    """Whether the samples along the first axis look like images, flat or not."""
+    sample = samples[:: max(1, len(samples) // _SAMPLES)]
+    return line_length(sample.reshape(len(sample), -1)) is not None
+
+
+def as_images(rows: Array, shape: tuple[int, ...], order: str) -> Array:
+    """(n, height, width) from flat images whose pixels run by "rows" or by "columns"."""
+    return rows.reshape(-1, *shape) if order == "rows" else rows.reshape(-1, *shape[::-1]).transpose(0, 2, 1)
+
+
 def laid_out(data: Dataset, shape: Shape | None, order: str | None, usual_order: str) -> Dataset:
     """Flat vectors as upright images, if they are images. `usual_order` settles what the pixels do not."""
     n, d = data.values.shape
@@ -62,12 +73,10 @@ def laid_out(data: Dataset, shape: Shape | None, order: str | None, usual_order:
             order = "columns" if line == shape[0] else "rows" if line == shape[1] else usual_order
     if line not in (None, shape[order == "rows"]):
         data = data.warning(f"The pixels seem to come in lines of {line}: check data.shape and data.order.")
-    values = data.values
-    if order == "columns":
-        values = values.reshape(n, shape[1], shape[0]).transpose(0, 2, 1).reshape(n, d)
+    values = as_images(data.values, shape, order).reshape(n, d)
     stored = "row by row" if order == "rows" else "column by column"
     note = f"Images of {by(shape)}, stored {stored} (data.shape and data.order override this)."
-    return replace(data, values=values, image_shape=shape, storage=replace(data.storage, order=order)).noting(note)
+    return replace(data, values=values, image_shape=shape).with_format(order=order).noting(note)
 
 
 def _sample(values: Array) -> Array:

@@ -9,25 +9,23 @@ from typing import Any
 
 import numpy as np
 
+from facecore.data.ambiguity import AmbiguityError, load_or_suggest
 from facecore.data.checks import checked, require_finite
-from facecore.data.choice.questions import Question, load_or_ask
-from facecore.data.choice.sides import sides_of_files, with_sides
 from facecore.data.dataset import HEADER, Dataset
 from facecore.data.files import TABLE_SUFFIXES, expanded, is_archive
 from facecore.data.images.folders import read_folder
-from facecore.data.images.naming import by_pattern
 from facecore.data.intensity import Intensity
-from facecore.data.labels import clean_labels
 from facecore.data.layout import laid_out
 from facecore.data.limits import SMALLER, require_memory
 from facecore.data.matrices.files import VARIABLE_SUFFIXES, Variables, read_npy, read_variables
 from facecore.data.matrices.published import read_splits
 from facecore.data.matrices.variables import from_variables
-from facecore.data.messages import by, some
+from facecore.data.messages import by
+from facecore.data.metadata import groups_in_paths, split_in_paths, with_split
 from facecore.data.named import NAMED
 from facecore.data.options import Options, Progress, Shape
 from facecore.data.pixels import compact, resized
-from facecore.data.samples import as_samples, from_arrays, joined, miscounted, stated_labels, without_giveaways
+from facecore.data.samples import as_samples, from_arrays, joined, without_leaks
 from facecore.errors import InputError
 from facecore.text import counted
 
@@ -85,7 +83,7 @@ def load_dataset(
     """
     options = Options(**{key: value for key, value in locals().items() if key not in ("source", "labels")})
     try:
-        return load_or_ask(partial(_load, source, labels), options)
+        return load_or_suggest(partial(_load, source, labels), options)
     except MemoryError:
         what = source if isinstance(source, str | os.PathLike) else "The data"
         raise InputError(f"{what} does not fit in memory. {SMALLER}") from None
@@ -94,21 +92,21 @@ def load_dataset(
 def _load(source: Any, labels: Any, options: Options) -> Dataset:
     data = _read(source, labels, options)
     if options.test_path is None:
-        data = _finished(data, source, options)
+        data = _shaped(data, source, options)
     else:
         test = _read(options.test_path, None, options)
         if data.image_shape or test.image_shape:
-            data = joined(_finished(data, source, options), _finished(test, options.test_path, options))
-        else:  # Flat vectors are laid out together, so that both sides come out the same way up.
-            data = _finished(joined(data, test), source, options)
+            data = joined(_shaped(data, source, options), _shaped(test, options.test_path, options))
+        else:  # Flat vectors are laid out together, so that both sets come out the same way up.
+            data = _shaped(joined(data, test), source, options)
     if options.test_where == "none":
         data = replace(data, is_test=data.is_test if options.test_path or options.test_x else None)
-    if data.is_test is None and (options.train_pattern or options.test_pattern):
-        data = with_sides(data, *sides_of_files(data.sources.tolist(), options) or ())
+    if data.is_test is None and options.states_split and (split := split_in_paths(data.sources.tolist(), options)):
+        data = with_split(data, split)
     if options.splits:
         data = read_splits(data, options.splits)
-    if options.group and (data.groups is None or isinstance(source, Dataset)):
-        data = _grouped(data, options.group)
+    if options.group and (data.groups is None or (isinstance(source, Dataset) and "(" in options.group)):
+        data = replace(data, groups=groups_in_paths(data, options.group))
     return checked(replace(data, values=compact(data.values)), options)
 
 
@@ -123,10 +121,8 @@ def _read(source: Any, labels: Any, options: Options) -> Dataset:
     options.refuse("an array", *_FOR_FILES)
     if isinstance(source, Dataset) or labels is not None:
         options.refuse("data that has labels", "per_person")
-    if isinstance(source, Dataset):
-        return source if labels is None else _relabelled(source, stated_labels(labels, source.name))
-    if labels is not None:
-        return from_arrays(source, labels, "array")
+        name = source.name if isinstance(source, Dataset) else "array"
+        return source if labels is None else from_arrays(source, labels, name)
     if options.per_person is None:
         raise InputError("An array of samples needs labels: load_dataset(samples, labels), or per_person.")
     return from_variables({"samples": as_samples(source, "array")}, "array", options)
@@ -169,61 +165,39 @@ def _read_path(path: Path, bundled: bool, labels: Any, options: Options) -> Data
 def _read_npy(path: Path, name: str, labels: Any, options: Options) -> Dataset:
     """`data.y` names the file of labels beside it."""
     variables: Variables = {"X": options.once(path, lambda: read_npy(path))}
-    if labels is not None or (options.y or "X.").partition(".")[0] != "X" or str(options.y).endswith(".npy"):
+    if labels is not None or options.y not in (None, "X.first", "X.last"):
         variables["y"] = read_npy(path.parent / str(options.y)) if labels is None else np.asarray(labels)
         return from_variables(variables, name, replace(options, y="y"))
     beside = [file.name for file in sorted(path.parent.glob("*.npy")) if file.stat().st_size < path.stat().st_size / 4]
     if beside and not options.per_person and not options.y:
         otherwise = "Set data.y to the .npy file of labels beside it, or set data.per_person."
-        raise Question(f"{path} holds one array.", [{"y": file} for file in beside], otherwise)
+        raise AmbiguityError(f"{path} holds one array.", [{"y": file} for file in beside], otherwise)
     return from_variables(variables, name, options)
 
 
-def _relabelled(data: Dataset, labels: Any) -> Dataset:
-    if len(labels) != len(data.y):
-        raise miscounted(data.name, len(labels), f"a data set of {len(data.y):,}")
-    notes = tuple(note for note in data.notes if not note.startswith("People from"))
-    return replace(data, y=clean_labels(labels, data.sources, data.name), notes=notes)
-
-
-def _grouped(data: Dataset, pattern: str) -> Dataset:
-    if "(" not in pattern and data.groups is not None:
-        return data
-    groups = by_pattern([source.removeprefix("test: ") for source in data.sources], pattern, "group")
-    if "(" not in pattern or not all(groups):
-        raise InputError(
-            f"{data.name}: data.group '{pattern}' is not a column or variable, and as a pattern it finds no group in "
-            f"{some(data.sources[(groups == '') | ('(' not in pattern)], 3)}. Give a regular expression with one "
-            "group in brackets that matches every file."
-        )
-    return replace(data, groups=groups)
-
-
-def _finished(data: Dataset, source: Any, options: Options) -> Dataset:
+def _shaped(data: Dataset, source: Any, options: Options) -> Dataset:
     """Upright, and at the size asked for."""
     if data.image_shape is None:
         if not isinstance(source, Dataset) or options.shape:
             from_matlab = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".mat"
             fits = options.shape and options.shape[0] * options.shape[1] == data.values.shape[1]
-            data = data if fits else without_giveaways(data)
+            data = data if fits else without_leaks(data)
             data = laid_out(data, options.shape, options.order, "columns" if from_matlab else "rows")
     else:
         if options.order == "columns":
             transposed = data.images.transpose(0, 2, 1).reshape(len(data.y), -1)
-            data = replace(data, values=transposed, image_shape=data.image_shape[::-1])
-            data = replace(data, storage=replace(data.storage, order="columns"))
+            data = replace(data, values=transposed, image_shape=data.image_shape[::-1]).with_format(order="transposed")
         if options.shape not in (None, data.image_shape):
             raise InputError(
                 f"{data.name}: the images are {by(data.images.shape[1:])}, which differs from data.shape. "
                 'data.size resizes them, and data.order = "columns" transposes them.'
             )
-    storage = replace(data.storage, shape=data.storage.shape or data.image_shape or ())
+    data = data.with_format(shape=data.source_format.shape or data.image_shape or ())
     if (size := options.size) is None or size == data.image_shape:
-        return replace(data, storage=storage)
+        return data
     images, count = data.images, len(data.y)
     require_finite(data)
     require_memory(8 * count * size[0] * size[1], f"{data.name}: {counted(count, 'image')} of {by(size)}")
     values = np.stack([resized(image, size) for image in images]).reshape(count, -1)
-    storage = replace(storage, intensity=storage.intensity or Intensity.of(data.values))
-    data = replace(data, values=values, image_shape=size, storage=storage)
-    return data.noting(f"Resized from {by(images.shape[1:])} to {by(size)}.")
+    data = data.with_format(intensity=data.source_format.intensity or Intensity.of(data.values))
+    return replace(data, values=values, image_shape=size).noting(f"Resized from {by(images.shape[1:])} to {by(size)}.")

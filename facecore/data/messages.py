@@ -4,12 +4,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from facecore.errors import InputError
+from facecore.text import counted
 
 
 def some(items: Iterable[object], most: int = 5) -> str:
     """Such as "a, b, c and 7 more"."""
     texts = [str(item) for item in items]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def skipped(names: Iterable[object], noun: str, where: str = "") -> list[str]:
+    """A sentence that counts and names them, if there are any."""
+    names = list(names)
+    return [f"Skipped {counted(len(names), noun)}{where}: {some(names)}."] if names else []
 
 
 def by(shape: Iterable[int]) -> str:

@@ -37,16 +37,16 @@ class Options:
     splits: Path | str | None = None
     progress: Progress | None = None
     will_split: bool = True
-    memo: dict[Hashable, Any] = field(default_factory=dict)  # shared by every attempt at one source
+    cache: dict[Hashable, Any] = field(default_factory=dict)  # shared by every attempt at one source
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "exclude", (self.exclude,) if isinstance(self.exclude, str) else tuple(self.exclude))
         for key in ("shape", "size"):
-            if (sides := getattr(self, key)) is None:
+            if (value := getattr(self, key)) is None:
                 continue
-            if not (isinstance(sides, tuple | list) and len(sides) == 2 and all(map(_is_count, sides))):
-                raise InputError(f"data.{key} is {sides!r}. Give a height and a width, such as (56, 46).")
-            object.__setattr__(self, key, (int(sides[0]), int(sides[1])))
+            if not (isinstance(value, tuple | list) and len(value) == 2 and all(map(_is_count, value))):
+                raise InputError(f"data.{key} is {value!r}. Give a height and a width, such as (56, 46).")
+            object.__setattr__(self, key, (int(value[0]), int(value[1])))
         for key, words in (("order", ("rows", "columns")), ("duplicates", ("near", "identical", "none"))):
             if getattr(self, key) not in (None, *words):
                 raise InputError(f"data.{key} is {getattr(self, key)!r}. Give {' or '.join(map(repr, words))}.")
@@ -67,9 +67,9 @@ class Options:
 
     def once(self, key: Hashable, read: Callable[[], T]) -> T:
         """What `read` returns, kept so that trying other options does not read the files again."""
-        if key not in self.memo:
-            self.memo[key] = read()
-        result: T = self.memo[key]
+        if key not in self.cache:
+            self.cache[key] = read()
+        result: T = self.cache[key]
         return result
 
     def refuse(self, what: str, *keys: str) -> None:

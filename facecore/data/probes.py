@@ -1,4 +1,4 @@
-"""Bring new samples into the form of a model's training data: from arrays, data frames and files alike."""
+"""Preprocess new samples as a model's training data was: from arrays, data frames and files alike."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -8,40 +8,51 @@ from typing import Any
 import numpy as np
 
 from facecore.arrays import Array, Floats
-from facecore.data.dataset import Dataset, Storage
+from facecore.data.dataset import Dataset, SourceFormat
 from facecore.data.files import TABLE_SUFFIXES, File, expanded, files_in, is_archive, on_disk
-from facecore.data.images.folders import image_files
-from facecore.data.images.stacking import decoded_in_turn
+from facecore.data.images.decoding import decode_all
+from facecore.data.images.selection import image_files
 from facecore.data.intensity import Intensity
+from facecore.data.layout import as_images
 from facecore.data.limits import require_memory
 from facecore.data.matrices.files import read_npy
-from facecore.data.messages import by, reading, some
+from facecore.data.messages import by, reading
 from facecore.data.options import Shape
 from facecore.data.pixels import compact, is_colour, resized, standardised, thumbnails
 from facecore.data.samples import grey_samples
 from facecore.errors import InputError
 from facecore.text import counted
 
-_CLEARLY_MORE_ALIKE = 0.01
+_LEAST_MARGIN = 0.02  # in correlation with the training images' mean gradients
+_RELATIVE_MARGIN = 0.2  # of a typical training image's correlation
+_SCRAMBLED = 1.3  # times as rough as the smoothest pixel order
 
 
 @dataclass(frozen=True, eq=False)
 class ProbeFormat:
-    """The road from a probe to a row like the training rows: columns, pixel order, size and intensity."""
+    """What makes a probe a row like the training rows: its columns, pixel order, size and intensity range."""
 
     image_shape: Shape | None
     n_values: int
-    storage: Storage = field(default_factory=Storage)
-    outline: Sequence[float] = ()  # of the mean training image; it tells a `Dataset`'s rows from the source's
+    source: SourceFormat = field(default_factory=SourceFormat)
+    mean_gradients: Sequence[float] = ()  # of the training images; they show which way up a probe is
+    margin: float = 0.0  # the lead in likeness to those that decides between two pixel orders
 
     @classmethod
     def of(cls, faces: Dataset) -> "ProbeFormat":
         """For a model that is trained on these faces."""
+        source = faces.source_format
         if faces.image_shape is None:
-            return cls(None, faces.values.shape[1], faces.storage)
-        outline = _outlines(faces.images[:: max(1, len(faces.y) // 500)]).mean(axis=0).round(5).tolist()
-        storage = replace(faces.storage, intensity=faces.storage.intensity or Intensity.of(faces.values))
-        return cls(faces.image_shape, faces.values.shape[1], storage, outline)
+            return cls(None, faces.values.shape[1], source)
+        sample = faces.images[:: max(1, len(faces.y) // 500)]
+        gradients = _gradients(sample)
+        mean = gradients.mean(axis=0)
+        # A table's columns may run from last to first.
+        turned = sample[:, ::-1, ::-1] if source.selected and source.order == "rows" else sample.transpose(0, 2, 1)
+        worst_error = ((_gradients(turned) - gradients) @ mean).max()
+        margin = float(max(_LEAST_MARGIN, _RELATIVE_MARGIN * mean @ mean, worst_error))
+        source = replace(source, intensity=source.intensity or Intensity.of(faces.values))
+        return cls(faces.image_shape, faces.values.shape[1], source, mean.round(5).tolist(), margin)
 
     def to_json(self) -> dict[str, Any]:
         """For a model's header."""
@@ -50,30 +61,33 @@ class ProbeFormat:
     @classmethod
     def from_json(cls, header: dict[str, Any]) -> "ProbeFormat":
         """From `to_json`, or from the header of a format 1 model."""
-        shape = (header["image_shape"][0], header["image_shape"][1]) if header["image_shape"] else None
+        shape = header["image_shape"] and tuple(header["image_shape"])
         if "peak" in header:
-            return cls(shape, header["n_values"], Storage(intensity=Intensity.of_peak(header["peak"])))
-        return cls(shape, header["n_values"], Storage.from_json(header["storage"]), header["outline"])
+            return cls(shape, header["n_values"], SourceFormat(intensity=Intensity.of_peak(header["peak"])))
+        source = SourceFormat.from_json(header["source"])
+        return cls(shape, header["n_values"], source, header["mean_gradients"], header["margin"])
 
     def rows(self, samples: Any, name: str = "The probes") -> Floats:
         """(n, d) rows, from images or rows in the form of the source or of the `Dataset`, or from a data frame."""
+        is_named = False
         if hasattr(samples, "columns"):
-            samples = self._numbers(samples, name)
+            samples, is_named = self._numbers(samples, name)
         with reading(name, "an array of numbers", "Give as many numbers for each sample as for the next."):
             samples = np.asarray(samples)
             samples = compact(samples if samples.dtype.kind in "biuf" else np.array(samples.tolist(), np.float64))
         if len(bad := np.argwhere(~np.isfinite(samples))):
             raise InputError(f"{name}: there are NaN or infinite values in row {bad[0, 0] + 1}. Fill them in.")
-        if not (readings := list(self._readings(samples, name)) if samples.size else []):
-            stacks = f", or images such as (n, {by(self.image_shape).replace('×', ', ')})" if self.image_shape else ""
+        if not (candidates := self._arrangements(samples, name) if samples.size else []):
+            stacks = ", or images such as (n, {}, {})".format(*self.image_shape) if self.image_shape else ""
             raise InputError(
                 f"{name}: the shape is {by(samples.shape)}. Give a row of {self.n_values:,} numbers for each "
                 f"sample{stacks}."
             )
         if self.image_shape is None:
-            return readings[0].astype(np.float64)
-        images = self._upright(readings) if self.outline and readings[1:] else readings[0]
-        return self._mapped(images, self.image_shape, name, False)
+            return candidates[0].astype(np.float64)
+        is_flat = samples.ndim <= 2 and np.prod(candidates[0].shape[1:]) <= max(samples.shape)
+        images = candidates[0] if is_named else self._upright(candidates, is_flat, name)
+        return self._preprocessed(images, self.image_shape, name, False)
 
     def read(self, paths: Sequence[Path]) -> tuple[Floats, list[str]]:
         """(n, d) rows and their names, from image files, folders or archives of them, .npy files and tables."""
@@ -82,61 +96,82 @@ class ProbeFormat:
             raise InputError("There is nothing to recognise. Give image files, or a folder of them.")
         return np.array([row for _, row in probes]), [name for name, _ in probes]
 
-    def _upright(self, readings: list[Array]) -> Array:
-        """The first, unless another is clearly smoother, or clearly more like the training images."""
-        samples = [images[:64].astype(np.float32) for images in readings]
-        roughness = np.array([sum(np.abs(np.diff(each, axis=axis)).mean() for axis in (1, 2)) for each in samples])
-        likeness = np.array([_outlines(each).mean(axis=0) @ self.outline for each in samples])
-        likeness[0] += _CLEARLY_MORE_ALIKE
-        return readings[int(np.where(roughness <= 1.1 * roughness.min(), likeness, -np.inf).argmax())]
-
-    def _readings(self, samples: Array, name: str) -> Iterator[Array]:
-        """The samples as each form that fits would have them, the source's form first."""
-        storage = self.storage
-        shapes = [shape for shape in dict.fromkeys((storage.shape, self.image_shape)) if shape]
-        forms = [*shapes, *(shape[::-1] for shape in shapes if storage.order == "columns")]
-        widths = {self.n_values, storage.width, *(height * width for height, width in shapes)}
-        if samples.ndim == 1 or (samples.shape in forms and samples.shape[1] not in widths):
+    def _arrangements(self, samples: Array, name: str) -> list[Array]:
+        """The samples as each form that fits would have them: the source's form first, then the `Dataset`'s."""
+        source = self.source
+        shapes = [shape for shape in dict.fromkeys((source.shape, self.image_shape)) if shape]
+        stored = [*shapes, source.shape[::-1]] if source.order == "transposed" else shapes
+        widths = {self.n_values, source.n_columns, *(height * width for height, width in shapes)}
+        if samples.ndim == 1 or (samples.shape in stored and samples.shape[1] not in widths):
             samples = samples[None]
         if samples.ndim == 2:
             rows = samples if samples.shape[1] in widths else samples.T
-            picked = [rows[:, list(storage.picks)]] if rows.shape[1] == storage.width else []
-            for values in (*picked, rows):
-                if not shapes and values.shape[1] == self.n_values:
-                    yield values
-                for height, width in (shape for shape in shapes if shape[0] * shape[1] == values.shape[1]):
-                    both = values.reshape(-1, height, width), values.reshape(-1, width, height).transpose(0, 2, 1)
-                    yield from both[:: -1 if storage.order == "columns" else 1]
-        elif shapes:
-            if samples.shape[:2] in forms and samples.shape[1:3] not in forms:
-                samples = (
-                    samples[None] if samples.shape[2:] == (3,) and is_colour(samples) else np.moveaxis(samples, -1, 0)
-                )
-            if (images := grey_samples(samples, name)).ndim == 3 and min(images.shape[1:]) > 4:
-                if storage.order == "columns" and images.shape[:0:-1] == storage.shape:
-                    yield images.transpose(0, 2, 1)
-                yield images
+            matrices = [rows[:, list(source.selected)], rows] if rows.shape[1] == source.n_columns else [rows]
+            if not shapes:
+                return [matrix for matrix in matrices if matrix.shape[1] == self.n_values]
+            flat = [(matrix, shape) for matrix in matrices for shape in shapes if np.prod(shape) == matrix.shape[1]]
+            return [
+                as_images(matrix, shape, order)
+                for matrix, shape in flat
+                for order in (("columns", "rows") if source.order == "columns" and shape == source.shape else ("rows",))
+            ]
+        if samples.shape[:2] in stored and samples.shape[1:3] not in stored:
+            is_one = samples.shape[2:] == (3,) and is_colour(samples)
+            samples = samples[None] if is_one else np.moveaxis(samples, -1, 0)
+        if not shapes or (images := grey_samples(samples, name)).ndim != 3 or min(images.shape[1:]) <= 4:
+            return []
+        if source.order == "transposed" and images.shape[:0:-1] == source.shape:
+            return [images.transpose(0, 2, 1), *([images] if images.shape[1:] in shapes else [])]
+        return [images]
 
-    def _mapped(self, images: Array, shape: Shape, name: str, eight_bit: bool) -> Floats:
-        if intensity := self.storage.intensity:
-            images = intensity.apply(images.reshape(len(images), -1), name, eight_bit).reshape(images.shape)
+    def _upright(self, candidates: list[Array], is_flat: bool, name: str) -> Array:
+        """The only one, unless it looks as if its pixels ran by columns; or the one that decisively looks upright."""
+        first = candidates[0]
+        if len(candidates) == 1:
+            by_columns = as_images(first.reshape(len(first), -1), first.shape[1:], "columns")
+            if not (is_flat and self.mean_gradients and self._likeliest([first, by_columns]) == 1):
+                return first
+        elif (best := self._likeliest(candidates)) is not None:
+            return candidates[best]
+        remedy = "upright images (n, {}, {})".format(*first.shape[1:])
+        if self.source.order == "transposed" and not is_flat:
+            remedy = "upright images, each flattened row by row"
+        raise InputError(
+            f"{name}: it is not clear whether the pixels run by rows or by columns. Give {remedy}, as an array or "
+            "an .npy file; or give image files."
+        )
+
+    def _likeliest(self, candidates: list[Array]) -> int | None:
+        """The one that is not scrambled, or is by far the most like the training images. None if it is close."""
+        samples = [images[:: max(1, len(images) // 64)].astype(np.float32) for images in candidates]
+        roughness = np.array([sum(np.abs(np.diff(each, axis=axis)).mean() for axis in (1, 2)) for each in samples])
+        likeness = np.array([_gradients(each).mean(axis=0) @ self.mean_gradients for each in samples])
+        likeness[roughness > _SCRAMBLED * roughness.min()] = -np.inf
+        second, best = np.argsort(likeness)[-2:]
+        margin = self.margin * (2 if len(samples[0]) < 4 else 1)  # The mean of several images errs less.
+        return int(best) if likeness[best] - likeness[second] > margin else None
+
+    def _preprocessed(self, images: Array, shape: Shape, name: str, is_8_bit_file: bool) -> Floats:
+        if intensity := self.source.intensity:
+            images = intensity.apply(images.reshape(len(images), -1), name, is_8_bit_file).reshape(images.shape)
         return np.array([resized(image, shape).ravel() for image in images], np.float64)
 
-    def _numbers(self, frame: Any, name: str) -> Array:
-        from facecore.data.tables.columns import Columns
+    def _numbers(self, frame: Any, name: str) -> tuple[Array, bool]:
+        """A data frame's samples, and whether its headings show that they are in the source's form."""
+        from facecore.data.tables.columns import Table
 
-        table = Columns(frame.rename_axis("row") if frame.index.name is None else frame, name, Path())
+        table, source = Table(frame.rename_axis(frame.index.name or "row"), name, Path()), self.source
+        if source.feature_names and set(source.feature_names) <= table.kinds.keys():
+            values = table.values(list(source.feature_names))
+            if source.n_columns == values.shape[1]:  # In the source's order, like any other row of that width.
+                values = values[:, np.argsort(source.selected)]
+            return values, not source.feature_names[0].removeprefix("column ").isdigit()
         keys = table.of("list")[:1] or table.of("number")
-        if self.storage.columns and set(self.storage.columns) <= table.kinds.keys():
-            values = table.values(list(self.storage.columns))
-            if self.storage.width != values.shape[1]:
-                return values
-            return values[:, np.argsort(self.storage.picks)]  # As stored, like any other row of that width.
-        if len(keys) not in (1, self.n_values, self.storage.width):  # It has labels or an index too.
-            keys = table.samples()
+        if len(keys) not in (1, self.n_values, source.n_columns):  # It has labels or an index too.
+            keys = table.sample_columns()
         if not keys or table.kinds[keys[0]] not in ("list", "number"):
             raise InputError(f"{name} has no rows of numbers. Give the image files themselves, or their folder.")
-        return table.values(keys)
+        return table.values(keys), False
 
     def _read(self, path: Path) -> Iterator[tuple[str, Array]]:
         if not path.exists():
@@ -156,20 +191,19 @@ class ProbeFormat:
 
     def _decoded(self, files: list[File]) -> Iterator[tuple[str, Array]]:
         if self.image_shape is None:
-            names = some((file.name for file in files), 1)
-            raise InputError(f"{names}: the training data are plain vectors, not images. Give a .npy or .csv file.")
+            raise InputError(f"{files[0].name}: the training data are plain vectors. Give a .npy or .csv file.")
         require_memory(16 * len(files) * self.n_values, f"{counted(len(files), 'image')} of {by(self.image_shape)}")
-        height, width = self.storage.shape or self.image_shape
-        for file, result in zip(files, decoded_in_turn(files, (height, width), height * width), strict=True):
+        height, width = self.source.shape or self.image_shape
+        for file, result in zip(files, decode_all(files, (height, width), height * width), strict=True):
             if isinstance(result, InputError):
                 raise result
             if not np.isfinite(image := result[0]).all():
                 raise InputError(f"{file.name} holds NaN or infinite values. Fill them in.")
-            yield file.name, self._mapped(image[None], self.image_shape, file.name, image.dtype == np.uint8)[0]
+            yield file.name, self._preprocessed(image[None], self.image_shape, file.name, image.dtype == np.uint8)[0]
 
 
-def _outlines(images: Array) -> Array:
-    """Where each image brightens downwards, and where its edges lie flat, as eyes and mouths do in any light."""
+def _gradients(images: Array) -> Array:
+    """The direction of each pixel's gradient, and how flat its edge lies, as eyes and mouths do in any light."""
     down, across = np.gradient(thumbnails(images, 24), axis=(1, 2))
     slope = np.hypot(down, across) + 1e-30
     return standardised(np.stack([down / slope, across / slope, (down**2 - across**2) / slope / slope], axis=1))

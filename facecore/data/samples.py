@@ -1,7 +1,7 @@
 """Make a data set of an array of samples, and one of two data sets."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,10 +11,9 @@ from facecore.data.intensity import Intensity
 from facecore.data.labels import clean_labels
 from facecore.data.layout import line_length
 from facecore.data.limits import FEWER, require_memory
-from facecore.data.messages import by, reading, some
+from facecore.data.messages import by, reading, skipped
 from facecore.data.pixels import compact, grey
 from facecore.errors import InputError
-from facecore.text import counted
 
 
 def as_samples(samples: Any, name: str) -> Array:
@@ -40,29 +39,21 @@ def unlabelled(samples: Array, name: str) -> Dataset:
 
 
 def from_arrays(samples: Any, labels: Any, name: str) -> Dataset:
-    """The samples lie along the first axis, or else the last, whichever is as long as the labels."""
-    samples, labels = as_samples(samples, name), stated_labels(labels, name)
-    if len(labels) not in (samples.shape[0], samples.shape[-1]):
-        raise miscounted(name, len(labels), f"an array of {by(samples.shape)}")
-    data = unlabelled(samples if len(samples) == len(labels) else np.moveaxis(samples, -1, 0), name)
-    return replace(data, y=clean_labels(labels, data.sources, name))
-
-
-def stated_labels(labels: Any, name: str) -> Array:
-    """A vector, of whatever a caller gave as labels."""
+    """The samples, or a `Dataset`, with these labels. They lie along the first axis, or else the last."""
     with reading(name, "labels", "Give one label for each image."):
-        vector = label_vector(np.asarray(labels))
-    if vector.ndim != 1:
-        raise InputError(f"{name}: the labels have the shape {vector.shape}. Give one label for each image.")
-    return vector
+        labels = label_vector(np.asarray(labels))
+    array = samples.y if isinstance(samples, Dataset) else as_samples(samples, name)
+    if labels.ndim != 1 or len(labels) not in (array.shape[0], array.shape[-1]):
+        raise miscounted(name, labels, f"an array of {by(array.shape)}")
+    if not isinstance(samples, Dataset):
+        samples = unlabelled(array if len(array) == len(labels) else np.moveaxis(array, -1, 0), name)
+    notes = tuple(note for note in samples.notes if not note.startswith("People from"))
+    return replace(cast(Dataset, samples), y=clean_labels(labels, samples.sources, name), notes=notes)
 
 
-def miscounted(name: str, labels: int, samples: str) -> InputError:
+def miscounted(name: str, labels: Array, samples: str) -> InputError:
     """The error for labels that are too few or too many."""
-    return InputError(
-        f"{name}: there are {labels:,} labels, which is not the number of samples in {samples}. "
-        "Give one label for each image."
-    )
+    return InputError(f"{name}: there are {by(labels.shape)} labels for {samples}. Give one label for each image.")
 
 
 def label_vector(labels: Array) -> Array:
@@ -97,9 +88,9 @@ def joined(train: Dataset, test: Dataset) -> Dataset:
             "If both are images, data.size (--size) resizes them."
         )
     require_memory(2 * (train.values.nbytes + test.values.nbytes), f"{train.name} with its test set")
-    values, names = test.values, test.storage.columns
-    if names != train.storage.columns and sorted(names) == sorted(train.storage.columns):
-        values = values[:, np.argsort(names)[np.argsort(np.argsort(train.storage.columns))]]
+    values, names = test.values, test.feature_names
+    if names != train.feature_names and sorted(names) == sorted(train.feature_names):
+        values = values[:, np.argsort(names)[np.argsort(np.argsort(train.feature_names))]]
     finite = np.isfinite(values).all() and np.isfinite(train.values).all()
     if finite and (train.image_shape or line_length(train.values)):
         mapped = Intensity.of(train.values).apply(values, f"{train.name}, the test set")
@@ -120,41 +111,37 @@ def joined(train: Dataset, test: Dataset) -> Dataset:
     )
 
 
-def picked(data: Dataset, picks: Array) -> Dataset:
-    """The data with only these of each row's numbers, in this order."""
-    old = data.storage
-    storage = replace(
-        old,
-        columns=tuple(np.array(old.columns)[picks].tolist()) if len(old.columns) > 1 else old.columns,
-        picks=tuple((np.array(old.picks)[picks] if old.picks else picks).tolist()),
-        width=old.width or data.values.shape[1],
+def with_columns(data: Dataset, columns: Array) -> Dataset:
+    """The data with only these columns of its values, in this order."""
+    source = data.source_format
+    return replace(data, values=compact(data.values[:, columns])).with_format(
+        feature_names=tuple(data.feature_names[i] for i in columns) if data.feature_names else source.feature_names,
+        selected=tuple((np.array(source.selected)[columns] if source.selected else columns).tolist()),
+        n_columns=source.n_columns or data.values.shape[1],
     )
-    return replace(data, values=compact(data.values[:, picks]), storage=storage)
 
 
-def without_giveaways(data: Dataset) -> Dataset:
-    """Flat samples without the columns that tell the label: those constant within each person, and row numbers."""
+def without_leaks(data: Dataset) -> Dataset:
+    """Flat samples without the columns that leak the label: those constant within each person, and row numbers."""
     values, (n, d) = data.values, data.values.shape
     _, first, codes, counts = np.unique(data.y, return_index=True, return_inverse=True, return_counts=True)
     repeated = np.flatnonzero(counts[codes] > 1)
-    if n < 8 or len(repeated) < 8 or line_length(values):
+    if len(repeated) < 8 or line_length(values):
         return data
     sample = repeated[:: max(1, len(repeated) // 64)]  # It rules out nearly every column.
     constant = (values[sample] == values[first[codes[sample]]]).all(axis=0)
     whole = ~(np.nan_to_num(values[sample], posinf=0, neginf=0) % 1).any(axis=0)
     distinct = np.diff(np.sort(values[sample], axis=0), axis=0).all(axis=0)
 
-    def tells(column: Array) -> bool:
+    def leaks(column: Array) -> bool:
         if np.array_equal(column, column[first[codes]]):
             return len(np.unique(column[repeated])) > 1
         runs = np.count_nonzero(np.diff(codes[np.argsort(column)])) + 1
         return len(np.unique(column)) == n and (runs == len(first) > 2 or np.ptp(column) == n - 1)
 
-    out = [column for column in np.flatnonzero(constant | (whole & distinct)) if tells(values[:, column])]
-    if not 0 < len(out) < d:
+    leaking = [index for index in np.flatnonzero(constant | (whole & distinct)) if leaks(values[:, index])]
+    if not 0 < len(leaking) < d:
         return data
-    names = data.storage.columns if len(data.storage.columns) == d else [f"column {i + 1}" for i in range(d)]
-    left_out = (
-        f"Left out {counted(len(out), 'column')} with the label or the row number: {some(names[i] for i in out)}."
-    )
-    return picked(data, np.setdiff1d(np.arange(d), out)).noting(left_out)
+    names = [data.feature_names[index] if data.feature_names else f"column {index + 1}" for index in leaking]
+    notes = skipped(names, "column", " with the label or the row number")
+    return with_columns(data, np.setdiff1d(np.arange(d), leaking)).noting(*notes)

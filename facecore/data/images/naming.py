@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from facecore.arrays import Array
-from facecore.data.choice.readings import Reading, could_be_people
-from facecore.data.choice.sides import search, side, without_side
-from facecore.data.images.decoding import IMAGE_SUFFIX
+from facecore.data.ambiguity import Labelling
+from facecore.data.files import IMAGE_SUFFIX
+from facecore.data.labels import could_be_people
+from facecore.data.names import extract, subset_of
 
 Parts = tuple[str, ...]
+"""A file's folders and name, below the folders that all the files share."""
 
 _NUMBERED = re.compile(r"(.+?)(?:[-_. ]+\d+|\s*\(\d+\))")  # alice_03, alice (3)
 _CODE = re.compile(r"[^\W\d_]+\d+")  # subject01, yaleB01
-_PERSON = re.compile(r"(?<![a-z])(s|subj(ect)?|person|id|user)[-_ ]?\d", re.IGNORECASE)
 _CONDITION = re.compile(
     r"(im(g|age)?|shot|frame|pic|photo|sample|pose|view|cam(era)?|light|illum|expr|session|day|(sub)?set)[-_ ]?\d+",
     re.IGNORECASE,
@@ -40,43 +40,38 @@ _IN_NAMES = (
 )
 
 
-def by_pattern(paths: Sequence[str], pattern: str, option: str = "label_pattern") -> Array:
-    """The text of the pattern's group in each path: the one called person, or else the first. Empty without a match."""
-    matches = search(paths, pattern, option)
-    compiled = re.compile(pattern)
-    group = compiled.groupindex.get("person", min(compiled.groups, 1))
-    return np.array([(match and match[group]) or "" for match in matches], dtype=str)
-
-
-def every_reading(paths: Sequence[str]) -> Iterator[Reading]:
+def labellings_in_paths(paths: Sequence[str]) -> Iterator[Labelling]:
     """The folders, and the parts of the names, that every file has."""
     for pattern in (*_IN_FOLDERS, *_IN_NAMES):
         texts = [path if "/" in pattern else path.rpartition("/")[2] for path in paths]
         if all(map(re.compile(pattern).search, texts)):
-            labels = by_pattern(paths, pattern)
+            labels = extract(paths, pattern)
             if not all(IMAGE_SUFFIX.search(f".{label}") for label in set(labels)):
                 origin = "the folder names" if "/" in pattern else "the file names"
-                yield Reading(labels, origin, {"label_pattern": pattern})
+                yield Labelling(labels, origin, {"label_pattern": pattern})
 
 
-def leading_digits(paths: Sequence[str]) -> Iterator[Reading]:
+def labellings_by_digits(paths: Sequence[str]) -> Iterator[Labelling]:
     """For names such as 0103.png. A running number looks the same, so these are never taken unasked."""
     if len(lengths := {len(re.split(r"\D", path.rpartition("/")[2])[0]) for path in paths}) == 1:
         for pattern in (rf"^(\d{{{digits}}})" for digits in range(1, lengths.pop())):
-            if could_be_people(labels := by_pattern(paths, pattern)):
-                yield Reading(labels, "the file names", {"label_pattern": pattern})
+            if could_be_people(labels := extract(paths, pattern)):
+                yield Labelling(labels, "the file names", {"label_pattern": pattern})
 
 
-def layout(paths: Sequence[str], sides: Array | None) -> dict[str, Parts]:
-    """Each path below the folders that all share, and without train/ or test/. Strays from the layout are left out."""
+def layout(paths: Sequence[str], subsets: Sequence[int] | None) -> dict[str, Parts]:
+    """Each path below the folders that all share, and without train/ or test/. Misplaced files are left out."""
     parts = {path: tuple(path.split("/")) for path in paths}
-    if sides is None:
+    if subsets is None:
         return _below_shared_folders(parts)
-    folders = Counter(folder for names in parts.values() for folder in set(names[:-1]) if side(folder))
+    folders = Counter(folder for names in parts.values() for folder in set(names[:-1]) if subset_of(folder))
+    # A rare one is a person, such as Val.
     named = {folder for folder, count in folders.items() if count > len(paths) / 50 or len(folders) <= 3}
     parts = {path: (*(name for name in names[:-1] if name not in named), names[-1]) for path, names in parts.items()}
     together = _below_shared_folders(parts)
-    halves = [{path: parts[path] for path in np.array(paths)[sides == which].tolist()} for which in set(sides)]
+    halves = [
+        {path: parts[path] for path in np.array(paths)[np.equal(subsets, each)].tolist()} for each in set(subsets)
+    ]
     if all(half.keys() & together.keys() for half in halves):
         return together
     return {path: names for half in halves for path, names in _below_shared_folders(half).items()}
@@ -92,18 +87,17 @@ def _below_shared_folders(parts: dict[str, Parts]) -> dict[str, Parts]:
         parts = {path: names[1:] for path, names in nested.items()}
 
 
-def usual_reading(parts: Sequence[Parts], sides_in_names: bool) -> tuple[Reading | None, bool]:
-    """A folder for each person, or the person first in the name; and whether custom leaves no doubt of it."""
+def usual_labelling(parts: Sequence[Parts]) -> tuple[Labelling | None, bool]:
+    """A folder for each person, or the person first in the name; and whether convention leaves no doubt of it."""
     stems = [IMAGE_SUFFIX.sub("", names[-1]) for names in parts]
     if len(nested := {names[0] for names in parts if names[1:]}) and not all(names[1:] for names in parts):
-        # One side has a folder for each person, and the other the person in the name: alice.png, alice_2.png.
-        people = [
-            names[0] if names[1:] else _longest_prefix(stem, nested) for names, stem in zip(parts, stems, strict=True)
-        ]
-        return Reading(np.array(people), "the folder and file names", {}), True
-    in_names, customary = _in_names([without_side(stem) for stem in stems] if sides_in_names else stems)
+        # One subset has a folder for each person, and the other the person in the name: alice.png, alice_2.png.
+        named = [stem if stem in nested else _without_number(stem) for stem in stems]
+        people = [names[0] if names[1:] else name for names, name in zip(parts, named, strict=True)]
+        return Labelling(np.array(people), "the folder and file names", {}), True
+    in_names, is_conventional = _in_names(stems)
     if len(parts[0]) == 1:
-        return in_names, customary
+        return in_names, is_conventional
     folders = [names[0] for names in parts]
     inner = Counter(top for top, _ in {names[:2] for names in parts if len(names) > 2})
     depth = Counter[str]()  # Images in subfolders, less those that lie in the folder itself.
@@ -113,36 +107,31 @@ def usual_reading(parts: Sequence[Parts], sides_in_names: bool) -> tuple[Reading
     if any(count > 1 and depth[top] > 0 for top, count in inner.items()) or all(map(_CONDITION.fullmatch, folders)):
         return None, False
     rivalled = in_names and could_be_people(in_names.labels) and len(set(in_names.labels)) > len(set(folders))
-    return Reading(np.array(folders), "the folder names", {}), not rivalled
+    return Labelling(np.array(folders), "the folder names", {}), not rivalled
 
 
-def _longest_prefix(stem: str, people: set[str]) -> str:
-    ends = [len(stem), *(gap.start() for gap in reversed(list(re.finditer(r"[-_. (]", stem))))]
-    unknown = match[1] if (match := _NUMBERED.fullmatch(stem)) else stem
-    return next((stem[:end] for end in ends if stem[:end] in people), unknown)
+def _without_number(stem: str) -> str:
+    return match[1] if (match := _NUMBERED.fullmatch(stem)) else stem
 
 
-def _in_names(stems: list[str]) -> tuple[Reading | None, bool]:
+def _in_names(stems: list[str]) -> tuple[Labelling | None, bool]:
     words = [re.split(r"[-_. ]+", stem) for stem in stems]
     firsts = [parts[0] for parts in words]
-    numbered = [_NUMBERED.fullmatch(stem) for stem in stems]
-    coded, people, customary = all(map(_CODE.fullmatch, firsts)), None, True
-    if 2 * sum(map(bool, numbered)) >= len(stems):
-        people = [match[1] if match else stem for match, stem in zip(numbered, stems, strict=True)]
+    coded, people, is_conventional = all(map(_CODE.fullmatch, firsts)), None, True
+    if 2 * sum(bool(_NUMBERED.fullmatch(stem)) for stem in stems) >= len(stems):  # alice_03
+        people = list(map(_without_number, stems))
         # Some people share a first name; if all do, the names are more like alice_left_1 and alice_right_1.
         namesakes = Counter(first for first, _ in set(zip(firsts, people, strict=True))).values()
         if len(namesakes) > 1 and max(namesakes) > 1 and (min(namesakes) > 1 or any(map(_CODE.fullmatch, firsts))):
             people = None
-    elif coded and any(len(parts) > 1 for parts in words):
+    elif coded and any(len(parts) > 1 for parts in words):  # yaleB01_P00A
         people = firsts
     elif all(len(parts) == 1 for parts in words):  # alice3
         people = [stem.rstrip("0123456789") or stem for stem in stems]
     elif not any(first.isdigit() for first in firsts):  # alice_happy
-        people, customary = [re.sub(r"[-_. ]+[^-_. ]*$", "", stem) for stem in stems], False
+        people, is_conventional = [re.sub(r"[-_. ]+[^-_. ]*$", "", stem) for stem in stems], False
         if len(set(people)) != len(set(firsts)) and not all(stem.count(".") == 1 for stem in stems):
             people = None
     if people is None or all(map(str.isdigit, stems)) or all(map(_CONDITION.fullmatch, people)):
         return None, False
-    if all(map(_PERSON.search, stems)) and not all(map(_PERSON.search, people)):  # happy_subject01
-        return None, False
-    return Reading(np.array(people), "the file names", {}), customary and not any(c.isdigit() for c in people)
+    return Labelling(np.array(people), "the file names", {}), is_conventional and not any(c.isdigit() for c in people)

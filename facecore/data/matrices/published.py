@@ -10,20 +10,20 @@ from pathlib import Path
 import numpy as np
 
 from facecore.arrays import Array
-from facecore.data.choice.questions import Question
-from facecore.data.choice.sides import side, sides_named, without_side
+from facecore.data.ambiguity import AmbiguityError
 from facecore.data.dataset import TEST, TRAIN, UNUSED, Dataset
 from facecore.data.files import expanded, read_text
 from facecore.data.labels import natural_order
 from facecore.data.matrices.files import VARIABLE_SUFFIXES, read_npy, read_variables
-from facecore.data.messages import reading, some
+from facecore.data.messages import reading, skipped, some
+from facecore.data.names import subset_of, subsets_of, without_subset
 from facecore.errors import InputError
 from facecore.text import counted
 
-Lists = dict[int, Array]
-"""One split's row numbers or file names, by side."""
+Indices = dict[int, Array]
+"""One split's row numbers or file names, by subset."""
 
-_TEXT = (".txt", ".csv", ".lst", ".idx")
+_ONE_SUBSET_SUFFIXES = (".npy", ".txt", ".csv", ".lst", ".idx")
 
 
 def index_rows(array: Array) -> list[Array]:
@@ -40,50 +40,50 @@ def read_splits(data: Dataset, where: Path | str) -> Dataset:
     path = expanded(where)
     found = list(path.iterdir()) if path.is_dir() else [path] if path.exists() else map(Path, glob.glob(str(path)))  # noqa: PTH207
     paths = sorted((path for path in found if not path.name.startswith(".")), key=lambda p: natural_order()(str(p)))
-    files = [path for path in paths if path.suffix.lower() in (*VARIABLE_SUFFIXES, ".npy", ".json", *_TEXT)]
-    # A text or .npy file holds one side, and its name says which.
-    files = [path for path in files if path.suffix.lower() not in (".npy", *_TEXT) or side(path.stem)]
+    files: dict[Path, Path] = {}  # Each index file, and the name of its split.
+    for file in paths:
+        if file.suffix.lower() in (*VARIABLE_SUFFIXES, ".json"):
+            files[file] = file
+        elif file.suffix.lower() in _ONE_SUBSET_SUFFIXES and subset_of(file.stem):
+            files[file] = file.with_name(without_subset(file.stem) or "_")
     if not files:
-        raise Question(
+        raise AmbiguityError(
             f"data.splits: {where} holds no index files.",
             [{"splits": str(path)} for path in paths if path.is_dir()],
             "Index files are .mat, .npz, .h5 or .json files with lists such as trainIdx and testIdx, "
             "or text or .npy files with names such as train_1.txt and test_1.txt.",
         )
     by_split: dict[str, dict[str, Array]] = {}
-    for file in files:
-        one_side = file.suffix.lower() in (".npy", *_TEXT)
-        key = str(file.with_name(without_side(file.stem) or "_") if one_side else file)
-        by_split.setdefault(key, {}).update(_lists_in(file))
-    splits = [lists for key in sorted(by_split, key=natural_order()) for lists in paired(by_split[key], key, data)]
-    data = with_splits(data, splits, str(where), files[0].suffix.lower() == ".mat")
-    others = [path.name for path in paths if path not in files]
-    return data.noting(f"data.splits: skipped {some(others)}.") if others else data
+    for file, split in files.items():
+        by_split.setdefault(str(split), {}).update(_lists_in(file))
+    splits = [lists for key in sorted(by_split, key=natural_order()) for lists in splits_in(by_split[key], key, data)]
+    data = with_splits(data, splits, str(where), next(iter(files)).suffix.lower() == ".mat")
+    return data.noting(*skipped([path.name for path in paths if path not in files], "file", " in data.splits"))
 
 
-def paired(arrays: Mapping[str, Array], name: str, data: Dataset) -> list[Lists]:
+def splits_in(arrays: Mapping[str, Array], name: str, data: Dataset) -> list[Indices]:
     """The splits in variables such as trainIdx and testIdx: one, or one for each row of a matrix."""
-    keys = [key for key in arrays if side(key)]
-    named = sides_named(keys)
-    sides: dict[int, list[Array]] = {}
-    for key, which in zip(keys, map(side, keys) if named is None else named.tolist(), strict=True):
+    keys = [key for key in arrays if subset_of(key)]
+    named = subsets_of(keys)
+    by_subset: dict[int, list[Array]] = {}
+    for key, subset in zip(keys, map(subset_of, keys) if named is None else named.tolist(), strict=True):
         array = arrays[key].squeeze()
         if array.dtype.kind in "biuf" and len(data.y) in array.shape and np.isin(array, (0, 1)).all():
             masks = np.atleast_2d(array if array.shape[-1] == len(data.y) else array.T)
             lists = [data.sources[mask == 1] for mask in masks]
         else:
             lists = [np.atleast_1d(array)] if array.dtype.kind == "U" else index_rows(np.atleast_1d(array))
-        if not lists or (which in sides and which != UNUSED):
-            raise InputError(f"{name}: {key} is not the one list of distinct row numbers for its side. Correct it.")
-        sides[which] = lists
-    sides = {which: lists for which, lists in sides.items() if which in (TRAIN, TEST)}
-    if len({len(lists) for lists in sides.values()}) != 1:
+        if not lists or (subset in by_subset and subset != UNUSED):
+            raise InputError(f"{name}: {key} is not the one list of distinct row numbers for its subset. Correct it.")
+        by_subset[subset] = lists
+    by_subset = {subset: lists for subset, lists in by_subset.items() if subset in (TRAIN, TEST)}
+    if len({len(lists) for lists in by_subset.values()}) != 1:
         raise InputError(f"{name} holds {some(arrays) or 'nothing'}. Give it lists such as trainIdx and testIdx.")
-    return [dict(zip(sides, lists, strict=True)) for lists in zip(*sides.values(), strict=True)]
+    return [dict(zip(by_subset, lists, strict=True)) for lists in zip(*by_subset.values(), strict=True)]
 
 
-def with_splits(data: Dataset, splits: list[Lists], origin: str, from_matlab: bool) -> Dataset:
-    """The data with these splits. Where only one side is listed, the other rows are the other side."""
+def with_splits(data: Dataset, splits: list[Indices], origin: str, from_matlab: bool) -> Dataset:
+    """The data with these splits. Where only one subset is listed, the other rows are the other subset."""
     n, numbers = len(data.y), [rows for lists in splits for rows in lists.values() if rows.dtype.kind != "U"]
     low, high = (min(map(np.min, numbers)), max(map(np.max, numbers))) if numbers else (0, 0)
     if not (tables := {base: _table(data, splits, base, origin) for base in (1, 0) if base <= low and high < n + base}):
@@ -101,7 +101,7 @@ def with_splits(data: Dataset, splits: list[Lists], origin: str, from_matlab: bo
     if np.ptp(tested) or not tested.all():
         raise InputError(
             f"{origin}: the splits test {tested.min():,} to {tested.max():,} images. Give splits of one size, "
-            "with images on both sides."
+            "with images both to train and to test."
         )
     counting = f", counting rows from {base}" if numbers else ""
     sizes = f"{(table[0] == TRAIN).sum():,} to train, {tested[0]:,} to test"
@@ -112,18 +112,18 @@ def with_splits(data: Dataset, splits: list[Lists], origin: str, from_matlab: bo
     return data
 
 
-def _table(data: Dataset, splits: list[Lists], base: int, origin: str) -> Array:
+def _table(data: Dataset, splits: list[Indices], base: int, origin: str) -> Array:
     table = np.zeros((len(splits), len(data.y)), np.uint8)
     by_name = {name: row for row, name in enumerate(data.sources.tolist())}
     for number, lists in enumerate(splits):
         table[number] = UNUSED if len(lists) == 2 else TRAIN + TEST - next(iter(lists))
-        for which, rows in lists.items():
+        for subset, rows in lists.items():
             if rows.dtype.kind == "U" and (unknown := [name for name in rows if name not in by_name]):
                 raise InputError(f"{origin} lists {some(unknown, 3)}. Give paths such as {data.sources[0]}.")
             rows = np.array([by_name[name] for name in rows], int) if rows.dtype.kind == "U" else rows - base
             if len(lists) == 2 and table[number, rows].any():
                 raise InputError(f"{origin}: split {number + 1} has rows that both train and test. Correct it.")
-            table[number, rows] = which
+            table[number, rows] = subset
     return table
 
 
@@ -139,11 +139,8 @@ def _lists_in(file: Path) -> dict[str, Array]:
         text = read_text(file).replace("\\", "/")
         if not re.search(r"[^-+.,;\de\s]", text):
             return {file.stem: np.array(re.findall(r"[^,;\s]+", text), float)}
-        return {
-            file.stem: np.array(
-                [re.sub(r"[\s,;]+\d+$", "", line.strip()) for line in text.splitlines() if line.strip()]
-            )
-        }
+        lines = filter(None, map(str.strip, text.splitlines()))
+        return {file.stem: np.array([re.sub(r"[\s,;]+\d+$", "", line) for line in lines])}  # A label may follow.
 
 
 def _distinct(lists: Array) -> bool:

@@ -1,4 +1,4 @@
-"""Tell which columns of a table hold the samples, and which say something of them."""
+"""Tell which columns of a table hold the samples, and which hold metadata."""
 
 import os
 import re
@@ -11,24 +11,23 @@ import numpy as np
 import pandas as pd
 
 from facecore.arrays import Array
-from facecore.data.choice.fields import is_label_name, is_split_name
-from facecore.data.choice.questions import Question
-from facecore.data.choice.readings import groups_rows
-from facecore.data.files import expanded
-from facecore.data.images.decoding import IMAGE_SUFFIX
+from facecore.data.ambiguity import AmbiguityError
+from facecore.data.files import IMAGE_SUFFIX, expanded
+from facecore.data.labels import is_label_column
 from facecore.data.messages import reading, some
+from facecore.data.names import is_label_name, is_split_name
 from facecore.data.tables.files import is_number_list, number_list
 from facecore.errors import InputError
 
 _INDEX_NAME = re.compile(r"|#|no\.?|index|idx|row|(image|sample)?[ _]?id|unnamed.*", re.IGNORECASE)
 _SAMPLE_ROWS = 20
-MANY_NUMBERS = 16
+_MANY_NUMBERS = 16
 
 
-class Columns:
+class Table:
     """A table's columns by kind: "number", "list" (a vector in each cell), "path", "file" (its content) or "text"."""
 
-    def __init__(self, frame: pd.DataFrame, name: str, folder: Path | None) -> None:
+    def __init__(self, frame: pd.DataFrame, name: str, folder: Path) -> None:
         filled: Array = frame.notna().to_numpy()
         names = [str(key).strip() or f"unnamed {index + 1}" for index, key in enumerate(frame.columns)]
         # Spreadsheets pad a table with empty cells, but an empty column inside it is missing data.
@@ -37,7 +36,7 @@ class Columns:
         inside = slice(used[0], used[-1] + 1) if len(used) else slice(0)
         rows = np.flatnonzero(filled.any(axis=1))
         self.frame: pd.DataFrame = frame.set_axis(names, axis="columns").iloc[rows, inside]
-        self.name, self.folder = name, folder or Path()
+        self.name, self.folder = name, folder
         if self.frame.empty:
             raise InputError(f"{name} has no rows. Give a row for each sample.")
         if twice := [key for key, count in Counter(self.frame.columns).items() if count > 1]:
@@ -61,6 +60,10 @@ class Columns:
         """The file that a cell names."""
         return self.folder / expanded(str(cell).strip().replace("\\", "/"))
 
+    def is_file(self, cell: object) -> bool:
+        """Whether a cell names a file that exists."""
+        return os.path.isfile(self.path(cell))  # noqa: PTH113 (does not raise on a name that is too long)
+
     def named(self, glob: str, option: str) -> list[str]:
         """The columns that an option's name, number or glob selects."""
         keys = [key for key in self.kinds if key == glob or key == f"column {glob}"]
@@ -68,30 +71,34 @@ class Columns:
             raise InputError(f'{self.name} has no column "{glob}" for {option}. It has {some(self.kinds, 12)}.')
         return keys
 
-    def samples(self, taken: Collection[str | None] = ()) -> list[str]:
+    def sample_columns(self, taken: Collection[str | None] = ()) -> list[str]:
         """One column of images or of vectors, or many of numbers. Those `taken` have other uses."""
-        numbers = [key for key in self.of("number") if key not in taken and not self._describes(key)]
+        numbers = [key for key in self.of("number") if key not in taken and not self._is_metadata(key)]
         paths = [key for key in self.of("path") if key not in taken]
-        if self.of("list", "file") or len(numbers) >= MANY_NUMBERS:  # The paths may only say where those came from.
-            paths = [key for key in paths if os.path.isfile(self.path(self.cells(key)[0]))]  # noqa: PTH113
+        if self.of("list", "file") or len(numbers) >= _MANY_NUMBERS:  # The paths may only say where those came from.
+            paths = [key for key in paths if self.is_file(self.cells(key)[0])]
         single = self.of("file") + paths + self.of("list")
-        if len(single) + (len(numbers) >= MANY_NUMBERS) > 1:
-            series = [re.sub(r"\d+", "*", key) for key in numbers[MANY_NUMBERS - 1 :][:1]]
+        if len(single) + (len(numbers) >= _MANY_NUMBERS) > 1:
+            series = [re.sub(r"\d+", "*", key) for key in numbers[_MANY_NUMBERS - 1 :][:1]]
             choices = single + series
-            raise Question(f"{self.name}: the samples could be in {some(choices)}.", [{"x": key} for key in choices])
+            raise AmbiguityError(
+                f"{self.name}: the samples could be in {some(choices)}.", [{"x": key} for key in choices]
+            )
         series, odd = [key for key in numbers if re.search(r"\d", key)], [k for k in numbers if not re.search(r"\d", k)]
         # Such as age, beside a long series of columns named pixel0, pixel1 and so on.
-        if not (keys := single or (series if len(series) >= max(MANY_NUMBERS, 2 * len(odd)) else numbers)):
+        if not (keys := single or (series if len(series) >= max(_MANY_NUMBERS, 2 * len(odd)) else numbers)):
             raise InputError(
                 f"{self.name} has no column of numbers or of image paths, only {some(self.kinds)}. "
                 "If it describes a folder of images, put it in that folder, and give the folder."
             )
         return keys
 
-    def ends(self, keys: list[str]) -> list[str]:
+    def label_like_ends(self, keys: list[str]) -> list[str]:
         """Those of the first and last of these columns that could be labels instead."""
         numbers = [key for key in dict.fromkeys((*keys[:3], *keys[-2:])) if self.kinds[key] == "number"]
-        return [key for key in numbers if groups_rows(pd.to_numeric(self.frame[key], errors="coerce").to_numpy(float))]
+        return [
+            key for key in numbers if is_label_column(pd.to_numeric(self.frame[key], errors="coerce").to_numpy(float))
+        ]
 
     def values(self, keys: list[str]) -> Array:
         """A sample for each row, from columns of numbers or from one column of vectors."""
@@ -126,10 +133,10 @@ class Columns:
         texts = [str(cell).strip() for cell in sample]
         if 2 * sum(bool(re.fullmatch(r"[-+.,\d\seE]*\d|nan|inf", text)) for text in texts) >= len(texts):
             return "number"
-        paths = [text for text in texts if IMAGE_SUFFIX.search(text) or os.path.isfile(self.path(text))]  # noqa: PTH113
+        paths = [text for text in texts if IMAGE_SUFFIX.search(text) or self.is_file(text)]
         return "path" if 2 * len(paths) > len(texts) else "text"
 
-    def _describes(self, key: str) -> bool:
+    def _is_metadata(self, key: str) -> bool:
         """Whether the name of a column of numbers marks it as labels, a split or an index."""
         if is_label_name(key):
             return key.lower() != "y" or "x" not in map(str.lower, self.kinds)  # Else a coordinate.

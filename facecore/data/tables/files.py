@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from clevercsv import Detector
 
-from facecore.data.choice.fields import LABEL_NAME
-from facecore.data.files import File, on_disk, read_text
-from facecore.data.images.decoding import IMAGE_SUFFIX
+from facecore.data.files import IMAGE_SUFFIX, File, on_disk, read_text
 from facecore.data.limits import FEWER, require_memory
 from facecore.data.messages import reading
+from facecore.data.names import LABEL_NAME
 from facecore.errors import InputError
 from facecore.text import counted
 
@@ -22,11 +22,9 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"0|-?[1-9]\d{0,2}(\.\d{3})*")
 _RELATIVE_PATH = re.compile(r"\S*[^\W\d]\S*[/\\]\S+")
 _HEAD_LINES = 60
-_SNIFFED_CHARACTERS = 20_000
+_DIALECT_CHARACTERS = 20_000
 # From 3.1, pandas reads floats exactly by default, and deprecates the option.
 _EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0")) else {}
-
-Row = list[str]
 
 
 def read_table(path: Path, label: str | None = None) -> pd.DataFrame:
@@ -62,7 +60,11 @@ def read_csv(file: File, is_file: Callable[[str], bool], label: str | None = Non
 
 def _parsed(stream: io.StringIO, name: str, is_file: Callable[[str], bool], label: str | None) -> pd.DataFrame:
     lines = list(islice(stream, _HEAD_LINES))
-    delimiter = _delimiter(lines)
+    filled = [line for line in lines if line.strip()]
+    # The last lines are past any title. Where none of these delimiters is used, runs of blanks are.
+    count = max(2, min(len(filled) // 2, _DIALECT_CHARACTERS // max(map(len, filled), default=1)))
+    dialect = Detector().detect("".join(filled[-count:]), delimiters=list(",;\t|"))
+    delimiter = (dialect and dialect.delimiter) or " "
     csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
     source = [line.strip().expandtabs() + "\n" for line in lines] if delimiter == " " else lines
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
@@ -109,17 +111,7 @@ def _parsed(stream: io.StringIO, name: str, is_file: Callable[[str], bool], labe
     return frame.set_axis(names, axis="columns")
 
 
-def _delimiter(lines: list[str]) -> str:
-    """Judged by the last of these lines, which are past any title. A space stands for any run of blanks."""
-    from clevercsv import Detector
-
-    filled = [line for line in lines if line.strip(" \n")]
-    count = max(2, min(len(filled) // 2, _SNIFFED_CHARACTERS // max(map(len, filled), default=1)))
-    dialect = Detector().detect("".join(filled[-count:]), delimiters=list(",;\t|")) if filled else None
-    return (dialect and dialect.delimiter) or " "
-
-
-def _is_data(row: Row, is_file: Callable[[str], bool]) -> bool:
+def _is_data(row: list[str], is_file: Callable[[str], bool]) -> bool:
     """Whether a row is a sample, rather than a title or a header."""
     cells = [cell for cell in row if cell]
     if not cells or cells[0].split()[0] == "#":

@@ -1,4 +1,5 @@
 import io
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -146,11 +147,11 @@ def test_probes_in_another_range_are_converted_or_refused(tmp_path, trained):
             assert "range from" in str(error)
             refused.add(name)
         else:
-            assert name == "less the mean face" or (found.closest == PERSON.astype(str)).mean() > 0.9, name
+            assert (found.closest == PERSON.astype(str)).mean() > 0.9, name
     assert not refused & {"8 bits", "0 to 1", "12 bits", "16 bits", "signed"}
 
 
-def test_predict_and_the_mlflow_model_take_the_same_road(sweep, tmp_path, pictures, capsys):
+def test_predict_and_the_mlflow_model_preprocess_alike(sweep, tmp_path, pictures, capsys):
     from sweeps.cli import main
     from tracking.mlflow.model import _load_pyfunc
 
@@ -184,3 +185,54 @@ def test_sources_with_the_same_pixels_each_give_a_model_that_reads_their_own_for
         for model in (result.model, Recognizer.open(tmp_path / "sweeps" / name / "model.npz")):
             found = model.identify(tables[order].iloc[:, ::-1])
             assert found.nearest.tolist() == [f"line {first_line + row}" for row in range(60)]
+
+
+@pytest.mark.parametrize("width", [23, 28])
+def test_rows_in_an_order_that_the_source_never_had_are_refused(pictures, width):
+    images = pictures[width][0]
+    probes = ProbeFormat.of(load_dataset(images, PERSON[:24]))
+    with pytest.raises(InputError, match=rf"by rows or by columns.*\(n, 28, {width}\)"):
+        probes.rows(FORMS["pixel columns"](images))
+
+
+@pytest.mark.parametrize(("form", "remedy"), [("pixel columns", "stack"), ("transposed stack", "rows")])
+def test_pixel_order_is_not_guessed(pictures, form, remedy):
+    images = pictures[28][0]
+    probes = ProbeFormat.of(load_dataset(FORMS[form](images), PERSON[:24], order="columns"))
+    symmetric = images[:1] // 2 + images[:1].transpose(0, 2, 1) // 2
+    symmetric[0, 0, 1] += 9
+    with pytest.raises(InputError, match="by rows or by columns"):
+        probes.rows(FORMS[form](symmetric))
+    np.testing.assert_array_equal(probes.rows(FORMS[remedy](symmetric)), symmetric.reshape(1, -1))
+
+
+def test_no_single_row_of_yale_b_is_read_in_the_wrong_order(public_sets):
+    yale = load_dataset(public_sets / "YaleB_32x32.mat")
+    probes, read = ProbeFormat.of(yale.subset(yale.codes % 2 == 0)), []
+    images = yale.images[yale.codes % 2 == 1][::3]
+    for image in images:
+        for order in "CF":
+            with suppress(InputError):
+                read.append(np.array_equal(probes.rows(image.ravel(order))[0], image.ravel()))
+    assert all(read) and len(read) > 0.8 * 2 * len(images)
+
+
+def test_probes_far_from_the_training_intensities_are_refused():
+    twelve_bit = ProbeFormat.of(load_dataset(SCALES["12 bits"](IMAGES), PERSON))
+    for images in (IMAGES, *IMAGES[:, None]):
+        with pytest.raises(InputError, match="with a well-lit image"):
+            twelve_bit.rows(SCALES["10 bits"](images))
+    dark = np.stack([SCALES["10 bits"](IMAGES[0]), SCALES["12 bits"](IMAGES[1])])
+    np.testing.assert_array_equal(twelve_bit.rows(dark), dark.reshape(2, -1))
+    signed = ProbeFormat.of(load_dataset(SCALES["signed"](IMAGES), PERSON))
+    with pytest.raises(InputError, match="mean face"):
+        signed.rows(LOSSY_SCALES["less the mean face"](IMAGES))
+
+
+@pytest.mark.parametrize("scale", ["8 bits", "0 to 1", "12 bits", "16 bits", "signed"])
+def test_the_darkest_training_images_pass_unchanged(scale):
+    gains = np.r_[0.02, 0.06, np.geomspace(0.15, 1, 8), np.ones(50)][:, None, None]
+    faces = load_dataset(SCALES[scale]((IMAGES * gains).astype(np.uint8)), PERSON)
+    probes = ProbeFormat.of(faces)
+    for rows in (*np.arange(12)[:, None], *map(np.arange, range(2, 12))):
+        np.testing.assert_array_equal(probes.rows(faces.images[rows]), faces.X[rows])

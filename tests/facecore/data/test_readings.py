@@ -90,12 +90,18 @@ VARIABLES = {
     "pose too": (True, None, {"fea": COLUMNS, "gnd": PERSON, "pose": SHOT}),
     "labels inside": (True, None, {"data": np.c_[COLUMNS, PERSON]}),
     "labels twice": (True, None, {"data": np.c_[PERSON, COLUMNS].T, "y": PERSON}),
+    "labels inside both": (True, LATE, {"train": np.c_[PERSON, ROWS][~LATE], "test": np.c_[PERSON, ROWS][LATE]}),
     "equal cells": (True, None, {"faces": cells(list(GRID.transpose(0, 2, 3, 1)))}),
     "letters": (False, LATE, halves("A", "a", "B", "b")),
     "unnamed flag": (False, LATE, {"fea": COLUMNS, "gnd": PERSON, "t": LATE * 1}),
     "numbered sets": (False, LATE, {"fea": COLUMNS, "who": PERSON, "set": LATE + 1}),
     "sides in order": (False, LATE, {"train": ROWS[~LATE], "test": ROWS[LATE]}),
     "test without labels": (False, None, {"X_train": ROWS, "y_train": PERSON, "X_test": ROWS[:7] // 2}),
+    "test with poses alone": (
+        False,
+        None,
+        {"X_train": ROWS, "y_train": PERSON, "pose_train": SHOT, "X_test": ROWS[:12] // 2, "pose_test": SHOT[:12]},
+    ),
     "misnamed": (False, None, {"X": ROWS, "label": SHOT, "sitter": PERSON}),
     "a matrix of labels": (False, None, {"X": ROWS, "labels": np.c_[SHOT, PERSON]}),
     "in order": (False, None, {"faces": COLUMNS.T}),
@@ -269,6 +275,10 @@ def test_a_column_that_gives_the_label_away_is_no_feature(tmp_path, header, colu
     frame.insert(1 if header else 5, "label" if column is PERSON else "code", column)
     frame.to_csv(tmp_path / "a.csv", index=False, header=header)
     np.testing.assert_array_equal(load_dataset(tmp_path / "a.csv").X, noise)
+
+
+def test_per_person_counts_the_rows_that_a_flag_splits():
+    assert_read(load_dataset(PIXELS.assign(is_test=SHOT > 3), per_person=6), SHOT > 3)
 
 
 def test_stated_labels_are_used_and_never_questioned(tmp_path):

@@ -1,4 +1,4 @@
-"""`data.exclude`: apply it, and suggest it for files that do not look like the rest."""
+"""Which files are images to read: by their kind and by `data.exclude`, which is also suggested for odd ones."""
 
 import glob
 import re
@@ -9,14 +9,33 @@ from functools import cache
 import numpy as np
 
 from facecore.arrays import Array
-from facecore.data.choice.questions import spelled
-from facecore.data.images.decoding import IMAGE_SUFFIX
-from facecore.data.messages import some
+from facecore.data.ambiguity import as_arguments
+from facecore.data.files import IMAGE_SUFFIX, File
+from facecore.data.labels import natural_order
+from facecore.data.messages import reading, skipped, some
 from facecore.data.options import Options
 from facecore.text import counted
 
+_SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\0{3}\x0cjP  |\x89PNG|P[1-6]\s+[#\d]|BM.{4}\0{4}|GIF8[79]a|II[*+]\0|MM\0[*+]"
+    rb"|RIFF.{4}WEBP|.{4}ftyp(avif|hei[cx]|mif1)",
+    re.DOTALL,
+)
+_HIDDEN = re.compile(r"(^|/)(\.(?!\./)|(__macosx|thumbs\.db|desktop\.ini|@eadir)(/|$))", re.IGNORECASE)
 _BLANK = 0.06  # of the usual contrast
 _MOST_GLOBS = 8
+
+
+def image_files(files: Sequence[File], exclude: Sequence[str]) -> tuple[list[File], list[str], list[str]]:
+    """The images among the files in natural order, with notes on what was skipped, and warnings."""
+    excluded, notes, warnings = exclusions([file.name for file in files], exclude)
+    hidden = {file.name for file in files if _HIDDEN.search(file.name)}
+    files = [file for file in files if file.name not in hidden and file.name not in excluded]
+    others = {file.name for file in files if not _is_image(file)}
+    notes += skipped(sorted(hidden), "hidden or system file")
+    notes += skipped(sorted(others), "non-image file", " in looking for images")
+    images = [file for file in files if file.name not in others]
+    return sorted(images, key=lambda file: natural_order()(file.name)), notes, warnings
 
 
 def exclusions(paths: Sequence[str], globs: Sequence[str]) -> tuple[set[str], list[str], list[str]]:
@@ -46,7 +65,7 @@ def globs_for(unwanted: Sequence[str], paths: Sequence[str], options: Options) -
     return () if left else (*options.exclude, *globs)
 
 
-def suspects(paths: Sequence[str], images: Array, sizes: Array, options: Options) -> tuple[str, ...]:
+def suspect_images(paths: Sequence[str], images: Array, sizes: Array, options: Options) -> tuple[str, ...]:
     """Warnings of blank frames, of files marked as in face.pgm.bad, and of images that were much enlarged."""
     step = max(1, min(images.shape[1:]) // 16)
     with np.errstate(invalid="ignore"):
@@ -64,8 +83,16 @@ def suspects(paths: Sequence[str], images: Array, sizes: Array, options: Options
     ]
     unwanted = sorted({name for names in found.values() if 2 * len(names) < len(paths) for name in names})
     if unwanted and (globs := globs_for(unwanted, paths, options)):
-        warnings.append(f"To leave those out, add {spelled({'exclude': globs})}")
+        warnings.append(f"To leave those out, add {as_arguments({'exclude': globs})}")
     return tuple(warnings)
+
+
+def _is_image(file: File) -> bool:
+    """By its suffix, or else by its first bytes."""
+    if IMAGE_SUFFIX.search(file.name):
+        return True
+    with reading(file.name, "a file", "Check its permissions, or leave it out with data.exclude."):
+        return bool(_SIGNATURE.match(file.read(32)))
 
 
 def _matched(paths: Sequence[str], text: str) -> list[str]:
