@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -76,28 +77,36 @@ def command(*arguments: object, workspace: Path | None = None, env: dict[str, st
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
         process = psutil.Popen(words, stdout=log, stderr=log, env=os.environ | (env or {}))
-        driver = total = 0
+        peaks = _Peaks()
         while True:
             try:
                 process.wait(0.5)
                 break
             except psutil.TimeoutExpired:
-                member, everything = _memory(process)
-                driver, total = max(driver, member), max(total, everything)
+                peaks.look_at(process)
         seconds = time.perf_counter() - started
         log.seek(0)
         if process.returncode or "unsent" in (said := log.read()):
             raise SystemExit(f"{' '.join(words)} failed:\n{log.read() if process.returncode else said}")
-    return Timing(seconds, driver, total, workspace)
+    return Timing(seconds, peaks.driver, peaks.total, workspace)
 
 
-def _memory(process: psutil.Process) -> tuple[int, int]:
-    try:
-        family = [(member, member.memory_info().rss) for member in (process, *process.children(recursive=True))]
-        ours = [size for member, size in family if member == process or "tracking.mlflow.follower" in member.cmdline()]
-    except psutil.Error:
-        return 0, 0
-    return max(ours), sum(size for _, size in family)
+class _Peaks:
+    """The most memory seen: of the driver or its logging process, and of all processes together."""
+
+    def __init__(self) -> None:
+        self.driver = self.total = self._resident = 0
+
+    def look_at(self, process: psutil.Process) -> None:
+        with suppress(psutil.Error):
+            sizes = {member: member.memory_info().rss for member in (process, *process.children(recursive=True))}
+            ours = [member for member in sizes if member == process or "tracking.mlflow.follower" in member.cmdline()]
+            self.driver = max(self.driver, *map(sizes.get, ours))
+            if (resident := sum(sizes.values())) > self._resident:
+                # Counting shared pages once is slow, so it is done only at a new peak, and a large one.
+                is_large = resident > 2e9 and psutil.LINUX
+                total = sum(member.memory_full_info().pss for member in sizes) if is_large else resident
+                self.total, self._resident = max(self.total, total), resident
 
 
 def median_command(*arguments: object, workspace: Path | None = None, runs: int = 3) -> Timing:
