@@ -87,10 +87,7 @@ def plan_comparison(request: Request, data: Any, name: str | None, workspace: Wo
     for of_splits in zip(*loaded, strict=True):
         if all(error for _, error in of_splits):  # then the fault is in the splits, and not in the pairing
             raise InputError(of_splits[0][1])
-    paths = [
-        str(source) if isinstance(source, str | Path) else outcomes[0][0].name
-        for source, outcomes in zip(sources, loaded, strict=True)
-    ]
+    paths = [_path_or_name(source, outcomes[0][0], workspace) for source, outcomes in zip(sources, loaded, strict=True)]
     if data is not None:
         plan.paths = {"path": []}
     for source, path, short, outcomes in zip(sources, paths, _short_names(paths), loaded, strict=True):
@@ -124,6 +121,12 @@ def _read(request: Request, source: Any, splits: str | None, sources: int, conso
         if splits is None or sources == 1:
             raise
         return read_data(options.model_copy(update={"splits": None}), source, console), str(error)
+
+
+def _path_or_name(source: Any, faces: Dataset, workspace: Workspace) -> str:
+    """Data from memory goes by its name, also when a stored comparison reads the workspace's copy."""
+    is_file = isinstance(source, str | Path) and Path(source) != workspace.dataset(faces.fingerprint)
+    return str(source) if is_file else faces.name
 
 
 def _identity(source: Any) -> object:

@@ -23,10 +23,11 @@ from sweeps.result import SweepResult
 from sweeps.runner import SweepRun
 from sweeps.search.grid import CannotExistError
 from sweeps.spec.request import Request
+from tracking.mlflow.background import sharing_follower
 from tracking.mlflow.uri import TrackingUri
 from tracking.store.repeating import with_absolute_paths
 
-_MOST_AT_ONCE = 4  # each has a logging process
+_MOST_AT_ONCE = 4  # each holds its features and its results
 _POLL_SECONDS = 0.01
 
 
@@ -63,7 +64,7 @@ def run_comparison(
 ) -> ComparisonResult:
     """Run what is missing of a comparison, and write its table."""
     spec: dict[str, Any] = plan.sweeps[0].manifest().spec | {"name": plan.folder.name}
-    plan.save(spec | {"data": with_absolute_paths(spec["data"] | request.lists | plan.paths)})
+    plan.save(spec | request.stored_spaces() | {"data": with_absolute_paths(spec["data"] | request.lists | plan.paths)})
     try:
         result = ComparisonResult(plan.folder, plan.members, run_sweeps(plan, uri, address, console))
     except BaseException:
@@ -86,7 +87,7 @@ def run_sweeps(plan: Plan, uri: TrackingUri | None, address: str | None, console
     ignored = set.intersection(*({axis for space in sweep.spaces for axis in space.ignored()} for sweep in sweeps))
     for line in (*describe_plan(plan), *([f"Nothing here reads {', '.join(sorted(ignored))}"] if ignored else [])):
         console.say(line)
-    with sharing_ray(), ThreadPoolExecutor(_MOST_AT_ONCE) as threads:
+    with sharing_ray(), sharing_follower(uri), ThreadPoolExecutor(_MOST_AT_ONCE) as threads:
         try:
             results = _in_turn(runs, threads, console)
         except BaseException as error:

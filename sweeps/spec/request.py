@@ -1,6 +1,7 @@
 """A spec from a file, a preset or a dictionary, with the overrides applied."""
 
 import copy
+import json
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,7 @@ from sweeps.spec.stored import logged_spec, stored_spec
 from tracking.store.workspace import Workspace, safe_name
 
 Source = str | Path | Mapping[str, Any] | None
+_OVERRIDES = "overrides"
 LIST_KEYS = ("path", "splits", "train")
 """Of [data]. A list in any of them makes a comparison."""
 
@@ -42,6 +44,14 @@ class Request:
     def is_comparison(self, data: Any) -> bool:
         """Whether it has lists, or `data` is one."""
         return bool(self.lists) or isinstance(data, list)
+
+    def stored_spaces(self) -> dict[str, Any]:
+        """What a comparison's stored spec says of a preset, whose ranges differ from sweep to sweep."""
+        if self.preset is None:
+            return {}
+        name = next(name for name, preset in PRESETS.items() if preset is self.preset)
+        stored = {"preset": name, "space": self.tables, _OVERRIDES: self.axis_overrides}
+        return json.loads(json.dumps(stored, default=lambda values: [*map(plain, values)]))  # type: ignore[no-any-return]
 
     def values(self, key: str) -> list[Any]:
         """Every value of one of `LIST_KEYS`."""
@@ -97,7 +107,9 @@ def read_request(source: Source, overrides: Iterable[str] = (), workspace: Works
         file = Path(source).expanduser()
         stored = logged_spec(file) if file.suffix.lower() == ".json" and file.is_file() else None
         document, origin = stored.document if stored else _read_file(file, workspace), file.stem
-    axis_overrides = {}
+    axis_overrides = document.pop(_OVERRIDES, {}) if stored else {}
+    if stored and not document.get("space"):
+        document.pop("space", None)
     was_list = {key for key in LIST_KEYS if isinstance(_data_of(document).get(key), list)}
     if file and not document and not parsed:
         raise InputError(f"{file} is empty. Write a [space] table in it, or run a preset such as `facesweep run auto`.")

@@ -185,6 +185,14 @@ def test_the_baselines_beside_a_space_of_ones_own(small, tmp_path, capsys):
     assert table.accuracy.notna().all()
 
 
+def test_run_by_name_a_presets_ranges_still_follow_each_training_size(small, tmp_path):
+    overrides = ["train=2,5", "split_seed=0", "k=3"]
+    first = sweeps.run("demo", overrides, data=small, name="again", dir=tmp_path, **QUICK)
+    second = sweeps.run("again", dir=tmp_path, **QUICK)
+    assert second.computed == 0
+    assert second.table.tried.tolist() == first.table.tried.tolist()
+
+
 def test_a_repeated_data_option_and_published_splits(small, tmp_path, capsys):
     for folder, count in (("a", 120), ("b", 60)):
         (tmp_path / folder).mkdir()

@@ -6,8 +6,9 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +19,30 @@ from tracking.store.workspace import SweepFolder
 _SILENCE_SECONDS, _LOCAL_SILENCE_SECONDS = 20.0, 180.0
 # A sweep does not wait for a slow server for longer than this; `facesweep export` does.
 _LONGEST_WAIT_SECONDS = 120.0
+_PARTING_SECONDS = 2.5
+_shared: ContextVar["_Process | None"] = ContextVar("follower", default=None)
 
 
-class BackgroundExport:
-    """Starts the logging process, tells it how far the sweep is, and waits for it."""
+@contextmanager
+def sharing_follower(uri: TrackingUri | None) -> Iterator[None]:
+    """Sweeps within the block that log to a database share one process: starting it costs more than a small sweep."""
+    if uri is None or not uri.is_database:
+        yield
+        return
+    with closing(_Process()) as process:
+        token = _shared.set(process)
+        try:
+            yield
+        finally:
+            _shared.reset(token)
 
-    def __init__(self, folder: SweepFolder, uri: TrackingUri, faces_asked: bool, computed: bool = False) -> None:
-        """With `computed`, no more trials are coming."""
-        self.uri = uri
-        settings = {"workspace": str(folder.workspace.root), "name": folder.name, "uri": uri.text}
+
+class _Process:
+    """The follower, and the sweeps that listen to it."""
+
+    def __init__(self) -> None:
         packages = str(Path(__file__).parents[2])
         environment = os.environ | {
-            # Not on the command line, where other users could read a password.
-            "FACESWEEP_FOLLOW": json.dumps(settings | {"faces_asked": faces_asked, "computed": computed}),
             "PYTHONPATH": os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), packages])),
             "OPENBLAS_NUM_THREADS": "1",
         }
@@ -40,14 +52,60 @@ class BackgroundExport:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             env=environment,
-            bufsize=0,
             start_new_session=True,  # Ctrl-C is for the driver, which then lets this one close the parent run
         )
+        self.last_line = ""
+        self._hearers: list[Callable[[dict[str, Any]], None]] = []
+        self._lock = threading.RLock()
+        self.listener = threading.Thread(target=self._listen, daemon=True)
+        self.listener.start()
+
+    def follow(self, settings: dict[str, Any], hear: Callable[[dict[str, Any]], None]) -> int:
+        """Returns the sweep's number. The settings stay off the command line, where others could read a password."""
+        with self._lock:
+            self._hearers.append(hear)
+            self.order(number := len(self._hearers) - 1, settings)
+        return number
+
+    def order(self, number: int, order: object) -> None:
+        assert self._process.stdin is not None
+        with self._lock, suppress(BrokenPipeError):
+            os.write(self._process.stdin.fileno(), json.dumps([number, order]).encode() + b"\n")
+
+    def close(self) -> None:
+        """The follower takes the end of its input as the order to stop."""
+        assert self._process.stdin is not None
+        self._process.stdin.close()
+        try:
+            self._process.wait(_PARTING_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _listen(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as lines:
+            for line in lines:
+                try:
+                    number, news = json.loads(line)
+                    self._hearers[number](news)
+                except (ValueError, TypeError, IndexError):
+                    self.last_line = line.decode(errors="replace").strip()
+
+
+class BackgroundExport:
+    """Has the logging process follow a sweep, tells it how far the sweep is, and waits for it."""
+
+    def __init__(self, folder: SweepFolder, uri: TrackingUri, faces_asked: bool, computed: bool = False) -> None:
+        """With `computed`, no more trials are coming."""
+        self.uri = uri
         self._news: dict[str, Any] = {"sent": 0}
-        self._last_line = ""
-        self._heard = time.monotonic()
-        self._listener = threading.Thread(target=self._listen, daemon=True)
-        self._listener.start()
+        self._heard, self._is_over = time.monotonic(), threading.Event()
+        shared = _shared.get()
+        self._process = shared if shared and shared.listener.is_alive() else _Process()
+        self._is_shared = self._process is shared
+        settings = {"workspace": str(folder.workspace.root), "name": folder.name, "uri": uri.text}
+        self._number = self._process.follow(settings | {"faces_asked": faces_asked, "computed": computed}, self._hear)
 
     @property
     def sent(self) -> int:
@@ -56,15 +114,14 @@ class BackgroundExport:
 
     def computed(self) -> None:
         """Say that every trial is stored."""
-        self._order(b"c")
+        self._process.order(self._number, "computed")
 
     def finish(self, total: int, on_progress: Callable[[int], None], patient: bool = False) -> str | None:
         """Wait until everything is sent. If it is not, return why."""
-        self._order(b"e")
+        self._process.order(self._number, "ended")
         started, sent_before = time.monotonic(), self.sent
         silence = _LOCAL_SILENCE_SECONDS if self.uri.sqlite_path or patient else _SILENCE_SECONDS
-        while self._listener.is_alive():
-            self._listener.join(0.1)
+        while not self._is_over.wait(0.1) and self._process.listener.is_alive():
             on_progress(self.sent)
             waited = time.monotonic() - started
             if min(waited, time.monotonic() - self._heard) > silence:
@@ -74,29 +131,17 @@ class BackgroundExport:
                 return f"it would take about {still_to_wait / 60:.0f} more minutes"
         if self._news.get("done"):
             return None
-        return self._news.get("error") or self.uri.redact(self._last_line) or "the logging process was killed"
+        return self._news.get("error") or self.uri.redact(self._process.last_line) or "the logging process was killed"
 
     def close(self) -> None:
-        """The follower takes the end of its input as the order to stop."""
-        assert self._process.stdin is not None
-        self._process.stdin.close()
-        try:
-            self._process.wait(2.5)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        """Stop following the sweep."""
+        if self._is_shared:
+            self._process.order(self._number, "abandoned")
+            self._is_over.wait(_PARTING_SECONDS)
+        else:
+            self._process.close()
 
-    def _order(self, order: bytes) -> None:
-        assert self._process.stdin is not None
-        with suppress(BrokenPipeError):
-            self._process.stdin.write(order)
-
-    def _listen(self) -> None:
-        assert self._process.stdout is not None
-        with self._process.stdout as lines:
-            for line in lines:
-                try:
-                    self._news |= json.loads(line)
-                    self._heard = time.monotonic()
-                except (ValueError, TypeError):
-                    self._last_line = line.decode(errors="replace").strip()
+    def _hear(self, news: dict[str, Any]) -> None:
+        self._news, self._heard = self._news | news, time.monotonic()
+        if news.get("over"):
+            self._is_over.set()

@@ -1,13 +1,15 @@
 """The process that logs a sweep while it runs, by reading its store.
 
 It is a process of its own so that logging uses another core, and so that a dead server can block only this.
-Its settings come in the environment, its orders on standard input; it reports as JSON lines on standard output.
+Orders come on standard input, and news goes to standard output, as JSON lines that carry a sweep's number. A
+comparison's sweeps share one process, with a thread each.
 """
 
 import gc
 import json
 import os
 import queue
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -35,9 +37,9 @@ class _AbandonedError(Exception):
 class Follower:
     """Logs what the sweep stores, until it has ended."""
 
-    def __init__(self, settings: dict[str, Any]) -> None:
-        self._uri, self._faces_asked = TrackingUri(settings["uri"]), settings["faces_asked"]
-        self._results = Results.open(Workspace(settings["workspace"]).sweep(settings["name"]))
+    def __init__(self, number: int, settings: dict[str, Any]) -> None:
+        self._number, self._uri, self._faces_asked = number, TrackingUri(settings["uri"]), settings["faces_asked"]
+        self._folder = Workspace(settings["workspace"]).sweep(settings["name"])
         self._orders: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._computed = settings["computed"]  # every trial is stored
         self._ended = False  # and so are the summary and the report
@@ -45,10 +47,28 @@ class Follower:
         self._sent = 0
         if not self._uri.is_database:
             wait_when_throttled(lambda: self._report(error="it asks for fewer requests"))
-        threading.Thread(target=self._listen, daemon=True).start()
 
     def run(self) -> None:
-        """Log, and after an error try again for as long as that gets further."""
+        """Log, and say when that is over."""
+        try:
+            self._results = Results.open(self._folder)
+            self._keep_trying()
+        except Exception as error:
+            self._report(error=self._cause(error))
+        finally:
+            vars(self).pop("_results", None)  # the process may go on with other sweeps
+            self._report(over=True)
+
+    def hear(self, order: str) -> None:
+        """That the sweep has "computed" its trials, has "ended", or is "abandoned"."""
+        self._abandoned = self._abandoned or order == "abandoned"
+        self._orders.put(order)
+
+    def _cause(self, error: Exception) -> str:
+        return self._uri.redact(str(error) or type(error).__name__).splitlines()[0][:400]
+
+    def _keep_trying(self) -> None:
+        """After an error, for as long as that gets further."""
         failures = most_sent = 0
         while not self._abandoned:
             self._sent = 0
@@ -57,8 +77,7 @@ class Follower:
                     self._report(bulk=isinstance(exporter.writer, BulkWriter))
                     self._follow(exporter)
             except Exception as error:
-                cause = self._uri.redact(str(error) or type(error).__name__).splitlines()[0][:400]
-                self._report(error=cause)
+                self._report(error=self._cause(error))
                 failures = 0 if self._sent > most_sent else failures + self._computed
                 most_sent = max(most_sent, self._sent)
                 if isinstance(error, InputError) or failures >= _LAST_TRIES:
@@ -101,21 +120,30 @@ class Follower:
             self._computed = self._computed or order in ("computed", "ended")
             self._ended = self._ended or order == "ended"
 
-    def _listen(self) -> None:
-        # Not through sys.stdin, whose lock a blocked thread would hold while the interpreter exits.
-        while order := os.read(0, 1):
-            self._orders.put({b"c": "computed", b"e": "ended"}[order])
-        self._abandoned = True
-        self._orders.put("abandoned")
-        time.sleep(_PARTING_SECONDS)
-        os._exit(1)
-
     def _report(self, **news: Any) -> None:
         with suppress(BrokenPipeError):
-            os.write(1, json.dumps(news).encode() + b"\n")
+            os.write(1, json.dumps([self._number, news]).encode() + b"\n")
+
+
+def serve() -> None:
+    """Follow each sweep whose settings arrive. The end of the input means that the driver has finished, or died."""
+    followers: dict[int, Follower] = {}
+    threads = []
+    for number, order in map(json.loads, sys.stdin.buffer):
+        if isinstance(order, str):
+            followers[number].hear(order)
+        else:
+            followers[number] = Follower(number, order)
+            threads.append(threading.Thread(target=followers[number].run, daemon=True))
+            threads[-1].start()
+    for follower in followers.values():
+        follower.hear("abandoned")
+    deadline = time.monotonic() + _PARTING_SECONDS
+    for thread in threads:
+        thread.join(max(0.0, deadline - time.monotonic()))
 
 
 if __name__ == "__main__":
     gc.set_threshold(100_000)  # nearly all that is allocated here is rows, without cycles
-    Follower(json.loads(os.environ.pop("FACESWEEP_FOLLOW"))).run()
+    serve()
     os._exit(0)  # all is committed, and the driver is waiting
