@@ -202,9 +202,12 @@ def _load(options: Data, data: Any, console: Console) -> Dataset:
 
 
 def _as_begun(folder: SweepFolder, faces: Dataset, options: Data, data: Any, console: Console) -> Dataset:
-    """A sweep of format 1 kept its near copies, and goes on with them."""
+    """A sweep keeps what its source said when it reads the workspace's copy; one of format 1 keeps its near copies."""
     with suppress(DamagedError, InputError):
         stored = Manifest.open(folder.manifest)
+        is_copy = data is None and options.path == str(folder.workspace.dataset(faces.fingerprint))
+        if is_copy and stored.fingerprint == faces.fingerprint and not options.group:
+            return stored.as_read(faces)
         if stored.fingerprint != faces.fingerprint and not (
             options.duplicates or stored.spec["data"].get("duplicates")
         ):

@@ -6,7 +6,6 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -74,10 +73,8 @@ class Results:
 
     @cached_property
     def faces(self) -> Dataset:
-        """The data. Sweeps share the workspace's copy of the samples, but each keeps what its own source said."""
-        faces, groups = Dataset.open(self.folder.workspace.dataset(self.manifest.fingerprint)), self.manifest.groups
-        faces = replace(faces, groups=None if groups is None else np.array(groups))
-        return faces.with_provenance(self.manifest.provenance) if self.manifest.provenance else faces
+        """The data, from the workspace's copy."""
+        return self.manifest.as_read(Dataset.open(self.folder.workspace.dataset(self.manifest.fingerprint)))
 
     @cached_property
     def protocol(self) -> SplitProtocol:

@@ -1,7 +1,7 @@
 """What a sweep is (its manifest), and which configurations it asks for (its plan)."""
 
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from facecore.arrays import Integers
 from facecore.configuration import Configuration
+from facecore.data import Dataset
 from facecore.evaluation.objectives import Objective, find_objective
 from tracking.store.configurations import decode, encode
 from tracking.store.files import read_json, write_json
@@ -63,6 +64,11 @@ class Manifest:
     def basis(self) -> str:
         """The data and the protocol, as every batch records them."""
         return f"{self.fingerprint} {sorted(self.protocol.items())}"
+
+    def as_read(self, copy: Dataset) -> Dataset:
+        """The workspace's copy of the data, which sweeps share, with what this sweep's own source said of it."""
+        faces = replace(copy, groups=None if self.groups is None else np.array(self.groups))
+        return faces.with_provenance(self.provenance) if self.provenance else faces
 
     def save(self, path: Path) -> None:
         """Write sweep.json."""

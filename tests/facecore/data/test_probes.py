@@ -14,6 +14,7 @@ from facecore import Recognizer, load_dataset
 from facecore.data import ProbeFormat
 from facecore.errors import InputError
 from facecore.methods import Limits
+from sweeps.cli import main
 from tests.facecore.data.kept import IMAGES, PERSON
 from tests.helpers import resolve
 
@@ -152,7 +153,6 @@ def test_probes_in_another_range_are_converted_or_refused(tmp_path, trained):
 
 
 def test_predict_and_the_mlflow_model_preprocess_alike(sweep, tmp_path, pictures, capsys):
-    from sweeps.cli import main
     from tracking.mlflow.model import _load_pyfunc
 
     images, folder = pictures[23]
@@ -179,6 +179,8 @@ def test_sources_with_the_same_pixels_each_give_a_model_that_reads_their_own_for
         tables[order].assign(label=PERSON, **{f"pose{order}": order}).to_csv(path := tmp_path / f"{order}.csv")
         path.write_text("A title\n" * (order == "F") + path.read_text())
         sweep("method=eigenfaces", f"data.group=pose{order}", data=path, name=name)
+    (tmp_path / "F.csv").unlink()
+    assert main(["run", "a", "--dir", str(tmp_path), "--no-tracking"]) == 0  # from the copy, which C.csv gave
     for name, order, first_line in (("a", "F", 3), ("b", "C", 2)):
         result = sweeps.load(name, tmp_path)
         assert set(result.results.faces.groups) == {order}
