@@ -37,9 +37,9 @@ def decode(file: File) -> Array:
     with reading(file.name, "an image", "Replace it, or leave it out with data.exclude."):
         content, heif = file.read(-1), []
         if content[4:8] == b"ftyp":  # Its library is slow to import.
-            import pi_heif
+            import pillow_heif
 
-            pi_heif.register_heif_opener()
+            pillow_heif.register_heif_opener()
             heif = ["HEIF"]
         try:
             image: Image.Image = Image.open(io.BytesIO(content), formats=[*_FORMATS, *heif])
