@@ -28,7 +28,7 @@ class Story:
 
     def run(self):
         options = {"data": self.small, "name": self.name, "dir": self.workspace, "workers": 0, "quiet": True}
-        options |= {"tracking": self.by_command, "tracking_uri": self.outside}
+        options |= {"tracking": self.by_command, "tracking_uri": self.outside or uri_of(self.workspace)}
         try:
             assert not sweeps.run(self.researcher.spec(), ["tracking.faces=true"], **options).unsent
         finally:

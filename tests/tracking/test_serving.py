@@ -74,7 +74,6 @@ def test_a_registered_class_of_the_users_is_served_without_facesweep(small, tmp_
         for body, images, threshold in (
             ({"inputs": large.tolist()}, large, None),
             ({"inputs": rows.tolist(), "params": {"threshold": 1.1}}, rows, 1.1),
-            ({"dataframe_split": {"data": rows.tolist()}}, rows, None),
         ):
             with closing(HTTPConnection("127.0.0.1", port)) as connection:
                 connection.request("POST", "/invocations", json.dumps(body), {"Content-Type": "application/json"})

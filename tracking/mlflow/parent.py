@@ -12,7 +12,16 @@ from tracking.analysis.summary import Summary
 from tracking.mlflow.moves import EXPERIMENT_TAG, FOLDER_TAG, experiment_name, folder_tag
 from tracking.mlflow.note import markdown_text, note_tags
 from tracking.mlflow.packaging import model_files
-from tracking.mlflow.record import CURRENT_TAG, MODEL_TAG, PARENT_KEY, WINNER_TAG, DatasetInput, ModelRecord, Record
+from tracking.mlflow.record import (
+    CURRENT_TAG,
+    MODEL_TAG,
+    PARENT_KEY,
+    WINNER_TAG,
+    DatasetInput,
+    ModelRecord,
+    Record,
+    user_name,
+)
 from tracking.store.repeating import repeatable_spec, source_files
 from tracking.text import describe, value_text
 
@@ -37,7 +46,7 @@ def parent_record(
     tags = {"facesweep.data": manifest.data_name, "facesweep.spec": json.dumps(spec)[:_LONGEST_TAG]}
     tags |= {FOLDER_TAG: folder_tag(folder), EXPERIMENT_TAG: experiment_name(folder, manifest)}
     tags |= {f"version.{package}": number for package, number in results.versions.items()}
-    tags[MODEL_TAG] = _logged_model(present)
+    tags |= {MODEL_TAG: _logged_model(present), "mlflow.user": user_name()}
     if folder.command_line.exists():
         command = folder.command_line.read_text(encoding="utf-8", errors="replace")[:_LONGEST_TAG]
         tags |= {"facesweep.command": command, "mlflow.source.name": command.partition(" ")[0]}
