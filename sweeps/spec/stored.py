@@ -25,8 +25,11 @@ class StoredSpec(NamedTuple):
 
 
 def stored_spec(workspace: Workspace, name: str) -> StoredSpec | None:
-    """The latest spec of a sweep or a comparison, or None if there is none of this name."""
-    name = unicodedata.normalize("NFC", name)
+    """The latest spec of a sweep or a comparison, or None if there is none of this name.
+
+    "sweeps/NAME" reaches a sweep whose bare name is also a preset's.
+    """
+    name = unicodedata.normalize("NFC", name).removeprefix("sweeps/")
     if name in comparison_names(workspace):
         comparison = ComparisonFolder(workspace, name)
         if not (document := comparison.record().spec):

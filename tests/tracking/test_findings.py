@@ -8,9 +8,10 @@ import pytest
 import sweeps
 from sweeps.cli import main
 from sweeps.spec.overrides import parse_overrides
+from sweeps.spec.presets import PRESETS
 from tracking.analysis.edges import _of_list, winners_edges
 from tracking.analysis.importance import axis_effects
-from tracking.report.commands import command, override
+from tracking.report.commands import PRESET_NAMES, command, override
 from tracking.report.glossary import Glossary
 from tracking.report.sweep import lead
 
@@ -131,3 +132,10 @@ def test_any_row_can_be_run_alone_from_a_search_or_from_several_spaces(sweep, is
         alone = run(" ".join([line, *(override(*item) for item in config.params().items())]), result).results
         assert alone.trials.configs == [config]
         assert alone.trials.totals[0].tolist() == result.results.trials.totals[row].tolist()
+
+
+def test_a_sweep_that_is_named_like_a_preset_is_widened_with_its_own_spec(sweep):
+    assert set(PRESETS) == PRESET_NAMES
+    result = sweep("m_pca=20", "m_lda=1:4", "train=3", name="demo")
+    wider = run(re.search("<code>(.*?)</code>", opening(result))[1], result)
+    assert (wider.name, wider.results.manifest.protocol["train"], len(wider.trials)) == ("demo", 3, 18)
