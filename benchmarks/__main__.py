@@ -22,7 +22,7 @@ TABLES = {
     "Other jobs and commands": "table.table projections.kernel_pca estimators.estimators everyday.small "
     "everyday.commands everyday.images everyday.ui",
 }
-ON_REQUEST = "everyday.growth everyday.study honesty.racing honesty.auto honesty.searching honesty.flattery"
+ON_REQUEST = "everyday.growth everyday.study honesty.racing honesty.auto honesty.searching honesty.optimism"
 ON_REQUEST += " verification.strangers verification.verification report.report"
 _HEADER = "| what | facesweep | peer | ratio | target |\n|---|---|---|---|---|"
 

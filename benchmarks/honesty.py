@@ -49,7 +49,7 @@ def searching() -> Iterator[Row]:
         yield Row(f"  {sampler}, 300, ten search seeds", f"{np.mean(found):.2%} (worst {min(found):.2%})")
 
 
-def flattery() -> Iterator[Row]:
+def optimism() -> Iterator[Row]:
     faces = faces_of(public_set("face.mat"))
     search = "shrinkage=0:1", "search.sampler=tpe", "search.trials=300"
     for label, overrides, repeats in (

@@ -136,6 +136,7 @@ def wide() -> Iterator[str]:
     cases = {path: _cases(faces_of(path)) for path, _ in sets.values()}
     with compiled_search():  # loaded, like every other library
         pass
+    _sweep_cell(*sets["Yale"], cases[sets["Yale"][0]]["your projection"])  # and so are the rest
     for name in next(iter(cases.values())):
         yield f"| {name} | {' | '.join(_sweep_cell(path, seeds, cases[path][name]) for path, seeds in sets.values())} |"
     for name, cell in (("calibration", _calibration_cell), ("near copies", _copies_cell)):

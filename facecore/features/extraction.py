@@ -4,12 +4,14 @@ import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from facecore.arrays import Array
 from facecore.axes import Axis
+from facecore.clock import cpu_seconds
 from facecore.configuration import FEATURES_PREFIX, Configuration
 from facecore.errors import ImpossibleError, InputError, nearest_name
 from facecore.features.gabor import gabor
@@ -72,15 +74,29 @@ class FeatureKey(NamedTuple):
         if image_shape is None and self != PIXELS:
             raise ImpossibleError(f"features = {self.name!r}", "features other than pixels need images; set data.shape")
 
-    def extract(self, values: Array, image_shape: tuple[int, int] | None, threads: int | None = None) -> Array:
-        """Rows of features (n, d′), in single precision, from rows of pixels (n, h·w)."""
+    def extract(
+        self,
+        values: Array,
+        image_shape: tuple[int, int] | None,
+        threads: int | None = None,
+        seconds: list[float] | None = None,
+    ) -> Array:
+        """Rows of features (n, d′), in single precision, from rows of pixels (n, h·w). `seconds` gets each chunk's."""
         function = _function(self.name, self.digest)
         if function is None:
             return values
         self.check(image_shape)
         step = chunk_size(values.shape[1])
         starts = range(0, len(values), step)
-        extract = partial(self._chunk, partial(function, **json.loads(self.arguments)), image_shape)
+        bound = partial(function, **json.loads(self.arguments))
+        clock = cpu_seconds if self.digest is None else perf_counter  # theirs may use other threads, or a GPU
+
+        def extract(some: Array) -> Array:
+            started, chunk = clock(), self._chunk(bound, image_shape, some)
+            if seconds is not None:
+                seconds.append(clock() - started)
+            return chunk
+
         first = extract(values[:step])
         if self.digest is not None and len(first) > 1:
             self._require_independence(first[-1], extract(values[len(first) - 1 : len(first)])[0])

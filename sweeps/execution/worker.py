@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from importlib import import_module
-from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,12 +104,12 @@ class Worker:
         if isinstance(task, Task):
             outcome = self._evaluate(task, rows)
             return replace(outcome, versions=_VERSIONS) if isinstance(outcome, Batch) else outcome
-        started = perf_counter()
+        seconds: list[float] = []
         try:
-            features = task.key.extract(rows[task.images.start : task.images.stop], task.image_shape, threads)
+            features = task.key.extract(rows[task.images.start : task.images.stop], task.image_shape, threads, seconds)
         except USER_ERRORS as error:
             return Cause.of(error)
-        return Features(features, (perf_counter() - started) / len(features))
+        return Features(features, sum(seconds) / len(features))
 
     def _evaluate(self, task: Task, features: Array) -> Outcome:
         try:
