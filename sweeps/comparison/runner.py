@@ -85,7 +85,10 @@ def run_sweeps(plan: Plan, uri: TrackingUri | None, address: str | None, console
         for place, sweep in enumerate(sweeps)
     ]
     ignored = set.intersection(*({axis for space in sweep.spaces for axis in space.ignored()} for sweep in sweeps))
-    for line in (*describe_plan(plan), *([f"Nothing here reads {', '.join(sorted(ignored))}"] if ignored else [])):
+    for line in (
+        *describe_plan(plan),
+        *([f"No method or feature in this spec uses {', '.join(sorted(ignored))}"] if ignored else []),
+    ):
         console.say(line)
     with sharing_ray(), sharing_follower(uri), ThreadPoolExecutor(_MOST_AT_ONCE) as threads:
         try:
@@ -93,7 +96,7 @@ def run_sweeps(plan: Plan, uri: TrackingUri | None, address: str | None, console
         except BaseException as error:
             stop.set()
             if not getattr(error, "__notes__", None):
-                error.add_note("The finished trials are kept. Run the same command again to go on.")
+                error.add_note("The finished trials are kept. Run the same command again to resume.")
             raise
     computed, actors = sum(result.computed for result in results.values()), max(run.most_actors for run in runs)
     where = f"on {counted(actors, 'Ray actor')}" if actors else "in this process"

@@ -110,7 +110,7 @@ class Sweep:
             lines.append(f"{counted(self.size, 'configuration')} ({self.spec.search.sampler}) × {seeds} = {total}")
         lines += [f"Left out {counted(count, 'configuration')}: {rule}" for rule, count in self.left_out.items()]
         ignored = dict.fromkeys(axis for space in self.spaces for axis in space.ignored())
-        return lines + ([f"Nothing here reads {', '.join(ignored)}"] if ignored else [])
+        return lines + ([f"No method or feature in this spec uses {', '.join(ignored)}"] if ignored else [])
 
     @property
     def trial_bytes(self) -> int:

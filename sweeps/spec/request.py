@@ -194,7 +194,9 @@ def _plain(section: Any) -> Any:
 def _read_file(file: Path, workspace: Workspace | None) -> dict[str, Any]:
     if not file.is_file():
         known = [*PRESETS, *(workspace.names() if workspace else ())]
-        advice = "" if file.suffix else f" It is no preset or stored sweep either. {nearest_name(file.name, known)}"
+        advice = (
+            "" if file.suffix else f" It is not a preset or a stored sweep either. {nearest_name(file.name, known)}"
+        )
         raise InputError(
             f"There is no spec file {file}.{advice}" + (" Give data with --data." if file.is_dir() else "")
         )

@@ -10,6 +10,7 @@ import pytest
 import facecore
 from tests.commands import MOODY, facesweep
 from tests.helpers import blobs
+from tracking.analysis.results import Results
 from tracking.analysis.scores import pair_scores
 from tracking.report.profiles import profile, surface
 from tracking.report.refit import refit
@@ -169,3 +170,15 @@ def test_the_report_imports_none_of_the_slow_libraries(sweep, tmp_path):
         "print(*{'pandas', 'sklearn', 'scipy', 'matplotlib.pyplot', 'mlflow', 'ray'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).strip() == ""
+
+
+def test_a_reader_that_catches_up_sees_the_finished_sweeps_summary_and_report(sweep):
+    finished = sweep("m_lda=3", "split_seed=0", "run.report=true").results
+    (batch,) = finished.folder.batch_files()
+    aside = batch.rename(batch.with_suffix(".aside"))
+    reader = Results.open(finished.folder)
+    assert not reader.summary_file.is_current()
+    aside.rename(batch)
+    reader.catch_up()
+    assert reader.summary_file.is_current()
+    assert reader.report_file().is_current()

@@ -60,6 +60,9 @@ class Results:
             self.trials.extend(self.plan.configs[len(self.trials.configs) :])
         self.damaged += self.trials.read(new)
         self._read.update(new)
+        # MLflow's logger asks whether the summary is current both before and after the trials arrive.
+        for stale in ("digest", "_is_of_format_1"):
+            vars(self).pop(stale, None)
 
     @property
     def is_search(self) -> bool:
