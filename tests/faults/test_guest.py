@@ -52,6 +52,7 @@ assert not {"ray", "mlflow"} & set(sys.modules)
 """
 
 
+@pytest.mark.slow
 def test_sweeps_on_several_threads_finish_and_leave_the_caller_as_it_was(tmp_path):
     environment = {name: os.environ[name] for name in ("PATH", "HOME")}
     done = subprocess.run(
