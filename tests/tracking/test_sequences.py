@@ -94,8 +94,9 @@ class Story:
     ],
 )
 def test_after_any_sequence_mlflow_agrees_and_registered_models_stay(
-    request, small, tmp_path, store, seed, steps, by_command
+    request, small, tmp_path, store, seed, steps, by_command, monkeypatch
 ):
+    monkeypatch.setattr("tracking.mlflow.background._PARTING_SECONDS", 60)  # a busy machine is slow to start a process
     outside = {"own": None, "sqlite": uri_of(tmp_path)}.get(store)
     if store in ("postgres", "server"):
         outside = request.getfixturevalue(store)

@@ -152,6 +152,7 @@ class Exporter:
             present[MODEL_TAG] = model.tags[MODEL_TAG]
         self._write_parent(status, present, summary, with_faces)
         if self._called_for is None:
+            self._on_progress = lambda sent: None  # a stopped sweep ends the sending through it, but not this
             self._retire_outdated()
         elif summary is None:
             self.send_leaders(with_winner=False)

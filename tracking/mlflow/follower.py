@@ -70,7 +70,7 @@ class Follower:
     def _keep_trying(self) -> None:
         """After an error, for as long as that gets further."""
         failures = most_sent = 0
-        while not self._abandoned:
+        while True:  # also a sweep that was stopped at once has outdated runs to mark
             self._sent = 0
             try:
                 with exporting(self._results, self._uri, self._progress) as exporter:
@@ -82,7 +82,10 @@ class Follower:
                 most_sent = max(most_sent, self._sent)
                 if isinstance(error, InputError) or failures >= _LAST_TRIES:
                     return
-                self._take_orders(0.2 if self._computed else _RETRY_SECONDS)
+                if not self._abandoned:
+                    self._take_orders(0.2 if self._computed else _RETRY_SECONDS)
+                if self._abandoned:
+                    return
             else:
                 self._report(done=not self._abandoned)
                 return
