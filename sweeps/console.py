@@ -11,10 +11,13 @@ Update = Callable[[int, int | None], None]  # done, and the total if it is known
 
 
 class Console:
+    """When `quiet`, it shows only warnings."""
+
     def __init__(self, quiet: bool = False) -> None:
         self.quiet = quiet
 
     def say(self, message: str) -> None:
+        """Shown unless quiet."""
         if not self.quiet:
             self.warn(message)
 
@@ -67,6 +70,7 @@ class _Meter:
 
 
 def duration(seconds: float) -> str:
+    """Such as "4.2 s" or "12 min"."""
     if seconds < 120:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -9,19 +9,24 @@ from facecore.arrays import Integers
 
 
 class SparseConfusion(NamedTuple):
+    """The non-zero cells of a confusion matrix."""
+
     numbers: Integers  # ascending: true · people + predicted
     counts: Integers
 
     def dense(self, people: int) -> Integers:
+        """The whole matrix, with a row for each true person."""
         matrix = np.zeros(people * people, np.int64)
         matrix[self.numbers] = self.counts
         return matrix.reshape(people, people)
 
     def accuracy(self, people: int) -> float:
+        """The share of the counts that lies on the diagonal."""
         return float(self.counts[self.numbers % (people + 1) == 0].sum() / self.counts.sum())
 
 
 def cell_numbers(truth: Integers, predicted: Integers, people: int) -> Integers:
+    """The cell of each prediction, as `SparseConfusion` numbers them."""
     return (truth.astype(np.intp) * people + predicted).reshape(-1)
 
 
@@ -38,6 +43,7 @@ def count_cells(numbers: Integers, people: int, earlier: SparseConfusion | None 
 
 
 def add_cells(parts: Sequence[SparseConfusion]) -> SparseConfusion:
+    """The sum of several confusion matrices."""
     numbers = np.concatenate([part.numbers for part in parts])
     order = np.argsort(numbers, kind="stable")
     numbers, counts = numbers[order], np.concatenate([part.counts for part in parts])[order]

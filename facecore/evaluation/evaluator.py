@@ -164,6 +164,7 @@ class EnsembleAccumulator:
         self._counts = [_PathAccumulator(path, roles) for path in paths]
 
     def add(self, member_results: Iterable[MemberResult | tuple[int, BaseException]]) -> None:
+        """Take the next members' scores, or the errors that they raised."""
         for result in member_results:
             count = self._counts[result[0]]
             if not isinstance(result, MemberResult):
@@ -172,6 +173,7 @@ class EnsembleAccumulator:
                 count.add(result)
 
     def results(self) -> Iterator[Predictions | Failure]:
+        """The predictions of every ensemble size that was reached, and the failures of the rest."""
         for path, count in zip(self._paths, self._counts, strict=True):
             if count.done:
                 ids, predictions, seconds, confusions = zip(*count.done, strict=True)

@@ -21,6 +21,7 @@ class ClassIndex:
 
     @cached_property
     def layers(self) -> list[slice]:
+        """The places of everyone's first image, of everyone's second, and so on."""
         widths = np.cumsum(np.bincount(self.counts)[::-1])[::-1][1:]
         return [slice(end - width, end) for width, end in zip(widths, np.cumsum(widths), strict=True)]
 

@@ -71,6 +71,7 @@ class Euclidean(Metric):
         self._gallery[ends] = _squared_lengths(gallery, sizes)
 
     def scores(self, queries: Floats, order: Order = "C") -> Iterator[Floats]:
+        """A matrix (queries, gallery) for each size."""
         padded = np.ones((len(self._gallery), queries.shape[1]))
         padded[self._coordinates] = -2 * queries
         return _running_products(padded, self._gallery, self._stops, order)
@@ -92,6 +93,7 @@ class Mahalanobis(Euclidean):
 
     @staticmethod
     def whitener(gallery: Floats) -> Floats:
+        """The lower triangular matrix that whitens the gallery."""
         centred = gallery - gallery.mean(axis=1, keepdims=True)
         scatter = centred @ centred.T
         variances = scatter.diagonal()
@@ -99,9 +101,11 @@ class Mahalanobis(Euclidean):
         return np.linalg.inv(np.linalg.cholesky(scatter))
 
     def scores(self, queries: Floats, order: Order = "C") -> Iterator[Floats]:
+        """A matrix (queries, gallery) for each size."""
         return super().scores(self._whitener @ queries, order)
 
     def squared_distances(self, scores: Floats, queries: Floats) -> Floats:
+        """The squared distances that scores (rows, queries) of the largest size stand for."""
         return super().squared_distances(scores, self._whitener[: len(queries), : len(queries)] @ queries)
 
 
@@ -116,6 +120,7 @@ class Cosine(Metric):
         self._weights = -1 / np.sqrt(np.cumsum(_squared_lengths(gallery, sizes), axis=0) + 1e-300)
 
     def scores(self, queries: Floats, order: Order = "C") -> Iterator[Floats]:
+        """A matrix (queries, gallery) for each size."""
         scores = np.empty((queries.shape[1], self._gallery.shape[1]), order=order)
         products = _running_products(queries, self._gallery, self._sizes, order)
         for size, weights, product in zip(self._sizes, self._weights, products, strict=True):
@@ -146,6 +151,7 @@ class Manhattan(Metric):
         self._gallery = [np.ascontiguousarray(gallery[run].T) for run in self._runs]
 
     def scores(self, queries: Floats, order: Order = "C") -> Iterator[Floats]:
+        """A matrix (queries, gallery) for each size."""
         from scipy.spatial.distance import cdist
 
         total = np.zeros((queries.shape[1], len(self._gallery[0])), order=order)
@@ -155,6 +161,7 @@ class Manhattan(Metric):
             yield total
 
     def squared_distances(self, scores: Floats, queries: Floats) -> Floats:
+        """The squared distances that scores (rows, queries) of the largest size stand for."""
         return scores * scores
 
 

@@ -22,6 +22,7 @@ class MemberScores(NamedTuple):
     closeness: Floats  # (people, n) confidence from distance; columns sum to 1
 
     def confidence(self, source: str | None) -> Floats:
+        """(people, n): from "distance", from the neighbours' "votes", or else 1 for the person named."""
         if source == "distance":
             return self.closeness
         voters = self.neighbors if source == "votes" else self.choice[None]
@@ -42,6 +43,8 @@ def closeness(squared_distances: Floats) -> Floats:
 
 
 class Fusion(NamedTuple):
+    """How confidences are combined, after `prepare` has been applied to each."""
+
     combine: np.ufunc
     prepare: Callable[[Floats], Floats] = np.asarray
     reads_confidence: bool = True
@@ -67,6 +70,7 @@ class Committee:
         self.size = 0
 
     def add(self, member_scores: MemberScores) -> None:
+        """Count one more member."""
         for rule in self._rules:
             fusion = FUSIONS[rule[0]]
             opinion = fusion.prepare(member_scores.confidence(rule[1]))
@@ -84,4 +88,5 @@ class Committee:
 
     @property
     def closeness(self) -> Floats:
+        """(people, n): the members' mean confidence from distance."""
         return self._totals[_CLOSEST] / self.size

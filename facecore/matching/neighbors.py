@@ -80,6 +80,7 @@ class Gallery:
         return predictions, seconds
 
     def member_scores(self, queries: Floats, size: int, k: int, metric: str) -> MemberScores:
+        """The predictions of one size and one k, with every person's confidence."""
         queries = queries[:size]
         measure = METRICS[metric](self.points[:size], np.array([size]))
         found = np.empty((k, queries.shape[1]), np.intp)
@@ -112,6 +113,7 @@ class Gallery:
         return places
 
     def arrays(self) -> dict[str, Array]:
+        """What a saved model keeps."""
         return {"points": self.points}
 
     def _predict_compiled(self, queries: Floats, sizes: Integers, ks: Integers, metric: str) -> tuple[Integers, Floats]:

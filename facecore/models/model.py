@@ -57,12 +57,15 @@ class Model:
     images: Integers  # at the class index's places
 
     def transform(self, X: Array) -> Floats:
+        """The rows in the first member's space."""
         return self.members[0].points(self._inputs(X)).T
 
     def predict(self, X: Array) -> Integers:
+        """The label of each row."""
         return self.labels[self._committee(self._inputs(X)).prediction(self._rule)]
 
     def identify(self, X: Array) -> Identification:
+        """The label of each row, with its scores and its nearest training image."""
         inputs = self._inputs(X)
         committee = self._committee(inputs)
         person = committee.prediction(self._rule)
@@ -92,6 +95,7 @@ class Model:
         return replace(self, members=members, reference=reference, labels=people, images=images[order])
 
     def arrays(self) -> dict[str, Array]:
+        """What `from_arrays` needs."""
         arrays: dict[str, Array] = {"mean": self.scaler.mean, "weight": self.scaler.weight, "basis": self.basis}
         reference = np.empty(0) if self.reference is self.members[0].matcher else self.reference.points  # stored once
         arrays |= {"reference": reference, "counts": self.reference.class_index.counts}
@@ -104,6 +108,7 @@ class Model:
 
     @classmethod
     def from_arrays(cls, config: Configuration, arrays: Mapping[str, Array]) -> "Model":
+        """The model that `arrays` were taken from."""
         class_index, method = ClassIndex(arrays["counts"]), method_of(config)
         by_member: dict[str, dict[str, Array]] = {}
         for key, array in arrays.items():
@@ -150,6 +155,7 @@ class Model:
 
 
 def training_limits(training: TrainingSet, rank: int) -> Limits:
+    """What this training set can support, given its rank."""
     images, dimensions = training.table.rows.shape
     return Limits(images, len(training.labels), int(training.class_index.counts[-1]), dimensions, rank)
 

@@ -82,10 +82,12 @@ class Components:
 
     @property
     def rank(self) -> int:
+        """How many components there are."""
         return len(self.loadings)
 
     @property
     def eigenvalues(self) -> Floats:
+        """Those of the components, from the largest down."""
         return self.spectrum[: self.rank]
 
     def project(self, inputs: Floats) -> Coordinates:
@@ -106,6 +108,7 @@ class DataMatrix:
 
     @cached_property
     def gram(self) -> Floats:
+        """The products of the rows with each other."""
         return self.rows @ self.rows.T
 
     def keep_only_gram(self) -> None:

@@ -29,6 +29,7 @@ _NAMED = 60
 
 
 def inspect(arguments: Namespace) -> int:
+    """Print how a data set is read and what it can support, and draw its contact sheet."""
     path, overrides = source_and_overrides(arguments)
     is_spec = path is not None and path.lower().endswith(".toml")
     options = read_request(path if is_spec else {}, overrides).spec.data
@@ -65,6 +66,7 @@ def inspect(arguments: Namespace) -> int:
 
 
 def predict(arguments: Namespace) -> int:
+    """Print the person in each image."""
     workspace, words = Workspace(arguments.dir), arguments.words
     is_named = unicodedata.normalize("NFC", words[0]) in workspace.names()
     first = Path(words[0]).expanduser()

@@ -120,6 +120,7 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Exits with a message if they are wrong, or ask only for help or the version."""
     parser, commands = _build()
     arguments, rest = parser.parse_known_args(argv)
     if arguments.version:

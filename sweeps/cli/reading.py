@@ -20,6 +20,7 @@ def open_result(name: str | None, workspace: str) -> SweepResult:
 
 
 def results(arguments: Namespace) -> int:
+    """Print the ranked configurations, or their trials."""
     found, is_table = open_result(arguments.name, arguments.dir).results, arguments.format == "table"
     top = _TABLE_ROWS if is_table and arguments.top is None else arguments.top
     table = trials_table(found, top) if arguments.trials else configurations_table(found, found.listed[:top])
@@ -32,6 +33,7 @@ def results(arguments: Namespace) -> int:
 
 
 def best(arguments: Namespace) -> int:
+    """Print the winner."""
     found = open_result(arguments.name, arguments.dir).results
     if arguments.format == "table":
         print_winner(found)
@@ -43,6 +45,7 @@ def best(arguments: Namespace) -> int:
 
 
 def report(arguments: Namespace) -> int:
+    """Write the report, and print its path."""
     from tracking.report.sweep import write_report
 
     found = open_result(arguments.name, arguments.dir).results

@@ -53,6 +53,7 @@ def _data(arguments: Namespace) -> Any:
 
 
 def run(arguments: Namespace) -> int:
+    """Run a sweep or a comparison, and print its results."""
     source, overrides = source_and_overrides(arguments)
     console = Console()
     if arguments.dry_run:
@@ -128,6 +129,7 @@ def _show_comparison(result: "ComparisonResult", arguments: Namespace, console: 
 
 
 def study(arguments: Namespace) -> int:
+    """Run the study, and print the path of its page."""
     from sweeps.comparison.study import run_study
 
     source, overrides = source_and_overrides(arguments)

@@ -138,9 +138,9 @@ def _short_names(paths: Sequence[str]) -> list[str]:
     parts = [[part for part in Path(path).absolute().parts if "*" not in part] for path in paths]
     forms = [[Path(some[-1]).stem, *("-".join(some[-count:]) for count in range(1, len(some)))] for some in parts]
     names = []
-    for place, own in enumerate(forms):
+    for place, candidates in enumerate(forms):
         taken = {form for other, some in enumerate(forms) if other != place for form in some}
-        names.append(next((form for form in own if form not in taken), f"{own[0]}-{place + 1}"))
+        names.append(next((form for form in candidates if form not in taken), f"{candidates[0]}-{place + 1}"))
     return names
 
 

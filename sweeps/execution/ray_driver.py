@@ -77,7 +77,7 @@ def _outcome(reference: Any) -> Future[Any]:
 
     outcome: Future[Any] = Future()
 
-    def settle(done: Future[Any]) -> None:
+    def pass_on(done: Future[Any]) -> None:
         if (error := done.exception()) is None:
             outcome.set_result(done.result())
         elif isinstance(error, OutOfMemoryError):
@@ -87,5 +87,5 @@ def _outcome(reference: Any) -> Future[Any]:
         else:
             outcome.set_exception(WorkerLostError(f"its worker died ({type(error).__name__})"))
 
-    reference.future().add_done_callback(settle)
+    reference.future().add_done_callback(pass_on)
     return outcome

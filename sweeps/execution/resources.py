@@ -13,6 +13,8 @@ _CACHE_BYTES = 512 * 2**20
 
 
 class Needs(NamedTuple):
+    """The memory that a sweep takes, and the workers that fit."""
+
     worker_bytes: int
     cache_bytes: int
     object_bytes: int  # for Ray's object store

@@ -121,6 +121,7 @@ class Worker:
         return list(score_members(fold, [path for path in task.paths if isinstance(path, EnsemblePath)], task.members))
 
     def close(self) -> None:
+        """Free what it has kept."""
         self._cache.clear()
         self._limits.close()
 
@@ -141,6 +142,7 @@ class Worker:
 
 
 def to_batch(results: Iterable[Predictions | Failure], seed: int, people: int) -> Batch:
+    """The trials of one seed, in columns."""
     batches = []
     for result in results:
         if isinstance(result, Predictions):

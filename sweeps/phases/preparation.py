@@ -64,6 +64,7 @@ class Sweep:
 
     @property
     def is_search(self) -> bool:
+        """Whether a sampler chooses the configurations, rather than a grid."""
         return self.spec.search.sampler != "grid"
 
     @property
@@ -96,6 +97,7 @@ class Sweep:
         return {pipeline.feature_key({}) for pipeline in pipelines} or {PIXELS}
 
     def describe(self) -> list[str]:
+        """Lines on the data, the size of the sweep, and what is left out."""
         faces, seeds = self.sweep_data.faces, counted(len(self.seeds), "seed")
         form = "{}×{}".format(*faces.image_shape) if faces.image_shape else f"{faces.values.shape[1]:,} values"
         lines = [
@@ -142,6 +144,7 @@ class Sweep:
         return store, tracked * (runs * run + once)
 
     def check_disk(self, tracked: bool) -> None:
+        """Refuse a new sweep that clearly would not fit."""
         root = self.folder.workspace.root
         free = shutil.disk_usage(next(path for path in (root, *root.parents) if path.exists())).free
         needed = sum(self.disk_bytes(tracked))
@@ -153,6 +156,7 @@ class Sweep:
             )
 
     def manifest(self) -> Manifest:
+        """What sweep.json records of it."""
         faces, protocol, now = self.sweep_data.faces, self.spec.data.protocol(), time.time_ns() // 10**6
         held_out, tested = self.sweep_data.protocol.held_out, list(map(self.sweep_data.protocol.tested, self.seeds))
         strangers = {str(seed): self.sweep_data.protocol.strangers_of(seed).tolist() for seed in self.seeds}
@@ -221,6 +225,7 @@ def _as_begun(folder: SweepFolder, faces: Dataset, options: Data, data: Any, con
 
 
 def prepare(request: Request, data: Any, name: str | None, workspace: Workspace, console: Console) -> Sweep:
+    """Read the data, expand the grid and check the limits. It writes nothing."""
     spec = request.spec
     if spec.search.sampler == "grid":
         count_points(request.spaces())

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class Asked(NamedTuple):
+    """One draw of the sampler."""
+
     round: int
     params: dict[str, Any]  # as Optuna drew them
     config: Configuration | None  # None if it cannot exist
@@ -26,6 +28,8 @@ class Asked(NamedTuple):
 
 @dataclass
 class History:
+    """A search's draws, in order, and what it needs to go on from them."""
+
     identity: dict[str, Any]  # the parts of the spec that a search cannot change midway
     code: dict[str, str]  # the digests of the user's code, whose results steered it
     asked: list[Asked] = field(default_factory=list)
@@ -37,6 +41,7 @@ class History:
     unfinished: list[int] = field(default_factory=list)  # rows of the plan that the search went on without
 
     def planned(self) -> list[Configuration]:
+        """The configurations that have entered the plan."""
         return [asked.config for asked in self.asked if asked.config is not None][: self.taken]
 
     def save(self, path: Path) -> None:
@@ -47,6 +52,7 @@ class History:
 
     @classmethod
     def open(cls, path: Path) -> "History":
+        """Read search.json. Raises DamagedError."""
         stored = read_json(path)
         configs = iter(decode(stored.pop("configs")))
         stored["asked"] = [
@@ -58,6 +64,7 @@ class History:
     def frozen_trial(
         self, asked: Asked, state: "optuna.trial.TrialState", values: list[float] | None
     ) -> "optuna.trial.FrozenTrial":
+        """A draw as a finished trial of Optuna's."""
         import optuna
 
         distributions = {

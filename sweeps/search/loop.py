@@ -32,6 +32,7 @@ _GRACE_SHARE, _LEAST_GRACE_SECONDS, _WINNER_GRACE_SECONDS = 0.05, 1.0, 30.0
 
 
 def budget_of(search: Search) -> int | None:
+    """In configurations; None for a search that is bounded by time alone."""
     return search.trials or (None if search.seconds else DEFAULT_TRIALS)
 
 
@@ -61,6 +62,8 @@ def open_history(folder: SweepFolder, search: Search, space: Space) -> History:
 
 
 class SearchLoop:
+    """Runs a search from its history to the end of its budget."""
+
     def __init__(self, search: Search, space: Space, history: History, scheduler: Scheduler, path: Path) -> None:
         from sweeps.search.sampling import Sampling
 
@@ -174,6 +177,7 @@ class SearchLoop:
         return max(0, min(left)) / self._search.batch
 
     def save(self) -> None:
+        """Write the history."""
         if self._scheduler.computed:
             self._history.seconds = self._seconds()
         self._history.save(self._path)

@@ -10,6 +10,8 @@ Spaces = list[dict[str, Any]]
 
 
 class Preset(NamedTuple):
+    """A spec whose spaces follow the size of the data."""
+
     sections: dict[str, Any]
     spaces: Callable[[Limits, bool], Spaces]  # from the pixels' limits, and whether they are images
 

@@ -74,6 +74,8 @@ class _Section(BaseModel):
 
 
 class Data(_Section):
+    """The [data] table."""
+
     path: str | None = None
     test_path: str | None = None
     x: str | None = None
@@ -100,16 +102,20 @@ class Data(_Section):
     background: Annotated[float, BeforeValidator(_share), Field(ge=0, lt=1)] = 0.0
 
     def protocol(self) -> dict[str, Any]:
+        """The keys that decide the split."""
         roles = {
             key for key in _ROLES if getattr(self, key)
         }  # stored trials are known by this, and older ones had none
         return self.model_dump(include={"train", "folds", "holdout", *roles})
 
     def reading(self) -> dict[str, Any]:
+        """The keys that `load_dataset` takes."""
         return self.model_dump(exclude={"path", *self.protocol(), *_ROLES})
 
 
 class Search(_Section):
+    """The [search] table."""
+
     sampler: Literal["grid", "tpe", "random", "qmc"] = "grid"
     trials: int | None = Field(default=None, ge=1, le=1_000_000)
     seconds: float | None = Field(default=None, gt=0)
@@ -129,18 +135,24 @@ class Search(_Section):
 
 
 class Tracking(_Section):
+    """The [tracking] table."""
+
     per: Literal["configuration", "trial"] = "configuration"
     experiment: str | None = Field(default=None, min_length=1, max_length=256)
     faces: bool = False
 
 
 class Run(_Section):
+    """The [run] table."""
+
     workers: Annotated[int | Literal["all"] | None, BeforeValidator(_workers)] = None
     timeout: float | None = Field(default=None, gt=0)
     report: bool = True
 
 
 class Spec(_Section):
+    """A whole spec."""
+
     name: str | None = None
     data: Data = Data()
     space: Annotated[list[dict[str, Any]], BeforeValidator(_as_list), Field(min_length=1)] = [{}]
@@ -154,6 +166,7 @@ DOTTED_KEYS = [f"{section}.{key}" for section, model in SECTIONS.items() for key
 
 
 def validate_spec(document: dict[str, Any]) -> Spec:
+    """Raises InputError, with the key and a remedy."""
     try:
         spec = Spec.model_validate(document)
     except ValidationError as errors:

@@ -38,7 +38,7 @@ class Deleted:
 def delete_sweeps(workspace: Workspace, names: Iterable[str]) -> Deleted:
     """Delete these sweeps and comparisons. If one is running or has a registered model, nothing is deleted."""
     folders, comparisons = _find(workspace, names)
-    deleted, own = Deleted([folder.name for folder in folders]), TrackingUri.of(workspace)
+    deleted, local = Deleted([folder.name for folder in folders]), TrackingUri.of(workspace)
     with ExitStack() as stack:
         for folder in folders:
             try:
@@ -48,25 +48,25 @@ def delete_sweeps(workspace: Workspace, names: Iterable[str]) -> Deleted:
                 raise InputError(f"The sweep {folder.name!r} is running. Stop it or wait, then delete it.") from None
         logged: dict[TrackingUri, tuple[Tables, list[LoggedSweep]]] = {}
         outside = dict.fromkeys(store for folder in folders for store in folder.outside_stores())
-        for uri in (*([own] if workspace.database.exists() else []), *map(_with_password, outside)):
-            there = [folder for folder in folders if uri == own or str(uri) in folder.outside_stores()]
+        for uri in (*([local] if workspace.database.exists() else []), *map(_with_password, outside)):
+            there = [folder for folder in folders if uri == local or str(uri) in folder.outside_stores()]
             if found := _look_up(uri, there, stack):
                 logged[uri] = found
-            if uri != own:
+            if uri != local:
                 deleted.remains.append(_what_remains(uri, there, was_reached=found is not None))
         for uri, (tables, sweeps) in logged.items():
             for sweep in sweeps:
                 sweep.remove_files()
-                if uri == own:
+                if uri == local:
                     sweep.remove_rows()
                     deleted.runs += len(sweep.runs)
             tables.commit()
-        if own in logged and deleted.runs:
-            logged[own][0].execute("VACUUM")  # or the deleted rows would stay readable in the file
+        if local in logged and deleted.runs:
+            logged[local][0].execute("VACUUM")  # or the deleted rows would stay readable in the file
         with locked(workspace.datasets_lock):
             deleted.datasets = _remove_unused(workspace, folders)
             if all(uri in logged or not uri.is_database for uri in map(_with_password, outside)):
-                _remove_orphaned_artifacts(workspace, folders, logged[own][0] if own in logged else None)
+                _remove_orphaned_artifacts(workspace, folders, logged[local][0] if local in logged else None)
             for folder in folders:
                 _remove_folder(folder)
     for name in comparison_names(workspace):
@@ -174,11 +174,13 @@ def _remove_unused(workspace: Workspace, folders: list[SweepFolder]) -> int:
     return count
 
 
-def _remove_orphaned_artifacts(workspace: Workspace, folders: list[SweepFolder], own: Tables | None) -> None:
+def _remove_orphaned_artifacts(workspace: Workspace, folders: list[SweepFolder], local: Tables | None) -> None:
     """Those of a database that was deleted, in experiments that no other sweep logs to."""
     others = {experiment_name(*pair) for pair in _manifests(_others(workspace, folders))}
     ours = {experiment_name(*pair) for pair in _manifests(folders)}
-    locations = {location for (location,) in own.execute("SELECT artifact_location FROM experiments")} if own else set()
+    locations = (
+        {location for (location,) in local.execute("SELECT artifact_location FROM experiments")} if local else set()
+    )
     for home in (workspace.artifacts / name for name in set(map(safe_name, ours)) - set(map(safe_name, others))):
         if home.as_uri() not in locations:
             for path in (*home.glob("*"), *home.glob("models/*")):

@@ -90,10 +90,10 @@ class Children:
     def finished_rows(self) -> Integers:
         """The configurations that wait for no more trials."""
         state = self._results.trials.state
-        settled = ((state == DONE) | (state == FAILED)).all(axis=1)
-        settled[self._results.plan.pruned] = True
+        finished = ((state == DONE) | (state == FAILED)).all(axis=1)
+        finished[self._results.plan.pruned] = True
         has_trials = ((state == DONE) | (state == FAILED)).any(axis=1)
-        return np.flatnonzero(settled & has_trials & ~(state == IMPOSSIBLE).any(axis=1))
+        return np.flatnonzero(finished & has_trials & ~(state == IMPOSSIBLE).any(axis=1))
 
     def count(self) -> int:
         """How many runs the results call for."""

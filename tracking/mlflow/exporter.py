@@ -46,14 +46,14 @@ def _attach(writer: RunWriter, uri: TrackingUri, results: Results) -> str:
     """Runs that the sweep left in other experiments become history."""
     manifest, folder = results.manifest, results.folder
     name, parents = experiment_name(folder, manifest), writer.parents(manifest.id)
-    own = own_parents(parents, folder, uri)
-    asked = [parent.experiment_id for parent in own if experiment_asked_for(parent) == name]
+    ours = own_parents(parents, folder, uri)
+    asked = [parent.experiment_id for parent in ours if experiment_asked_for(parent) == name]
     experiment_id = asked[0] if asked else writer.experiment(name)
-    for parent in own:
+    for parent in ours:
         if parent.experiment_id != experiment_id:
             writer.attach(parent.experiment_id, parent.sweep_id)
             writer.retire([key for key, run in writer.logged.items() if run.revision != HISTORY])
-    ids = [parent.sweep_id for parent in own if parent.experiment_id == experiment_id]
+    ids = [parent.sweep_id for parent in ours if parent.experiment_id == experiment_id]
     writer.attach(experiment_id, ids[0] if ids else unused_id(manifest.id, parents))
     return experiment_id
 
@@ -88,7 +88,7 @@ class Exporter:
         self._retire_outdated()
 
     def send_children(self, is_last: bool = False) -> None:
-        """Send the configurations that have settled since the last call. The last call checks them all."""
+        """Send the configurations that have finished since the last call. The last call checks them all."""
         if PARENT_KEY not in self.writer.logged:
             self.begin()
         state, rows = self._results.trials.state, self._children.finished_rows()

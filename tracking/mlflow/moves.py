@@ -35,7 +35,7 @@ def logged_from(parent: Parent) -> Path | None:
 
 def own_parents(parents: list[Parent], folder: SweepFolder, uri: TrackingUri) -> list[Parent]:
     """Those that this folder wrote; or, if there are none, those of a folder that is gone, which it has become."""
-    here, own, left_behind = json.loads(folder_tag(folder)), [], []
+    here, ours, left_behind = json.loads(folder_tag(folder)), [], []
     is_inside = uri.is_inside(folder.workspace)  # such a database travels with its workspace
     for parent in parents:
         if (path := logged_from(parent)) is None:
@@ -47,10 +47,10 @@ def own_parents(parents: list[Parent], folder: SweepFolder, uri: TrackingUri) ->
         elif there["host"] != here["host"] and there["inode"] != here["inode"]:
             continue
         if path == folder.path:
-            own.append(parent)
+            ours.append(parent)
         elif not _holds(path, parent.sweep_id):
             left_behind.insert(0 if there["inode"] == here["inode"] else len(left_behind), parent)
-    return own or [parent for parent in left_behind if logged_from(parent) == logged_from(left_behind[0])]
+    return ours or [parent for parent in left_behind if logged_from(parent) == logged_from(left_behind[0])]
 
 
 def experiment_name(folder: SweepFolder, manifest: Manifest) -> str:

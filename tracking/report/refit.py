@@ -18,6 +18,8 @@ _STAND_IN_SHARE = 0.8
 
 
 class Refit(NamedTuple):
+    """What one configuration makes of the test images of one split."""
+
     where: str  # the split, in words
     test: Integers
     truth: Integers

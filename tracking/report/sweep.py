@@ -167,8 +167,8 @@ def _unranked(results: Results) -> list[Block]:
     if pruned:
         blocks.append(f"{counted(pruned, 'configuration was', 'configurations were')} pruned after falling behind.")
     failed = {cell: problem.cause for cell, problem in trials.problems.items() if trials.state[cell] == FAILED}
-    settled = {*results.ranking.tolist(), *results.plan.pruned, *(row for row, _ in trials.problems)}
-    if unfinished := len(trials.configs) - len(settled):
+    finished = {*results.ranking.tolist(), *results.plan.pruned, *(row for row, _ in trials.problems)}
+    if unfinished := len(trials.configs) - len(finished):
         how_many = counted(unfinished, "configuration is", "configurations are")
         blocks.append(f"{how_many} unfinished. Run the sweep again to resume.")
     if causes := dict(Counter(failed.values()).most_common(_CAUSES)):

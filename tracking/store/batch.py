@@ -60,6 +60,7 @@ class Batch:
         cells: Sequence[SparseConfusion] = (),
         verification: Verification | None = None,
     ) -> "Batch":
+        """The trials of one seed, in the smallest types that hold them."""
         nothing = [np.empty(0, np.intp)]
         return cls(
             config.astype(np.int32),
@@ -74,10 +75,12 @@ class Batch:
 
     @classmethod
     def of_problems(cls, problems: list[TrialError]) -> "Batch":
+        """Trials without predictions."""
         return replace(cls.of(np.empty(0, int), 0, np.empty((0, 0), int), np.empty((0, 2)), 1), problems=problems)
 
     @classmethod
     def join(cls, batches: Sequence["Batch"]) -> "Batch":
+        """All the trials of the batches, in order."""
         filled = [batch for batch in batches if len(batch.config)] or batches[:1]
         columns = {name: stack_padded([getattr(batch, name) for batch in filled]) for name in _COLUMNS}
         problems = [problem for batch in batches for problem in batch.problems]

@@ -53,6 +53,7 @@ class Trials:
 
     @property
     def state(self) -> Integers:
+        """(configurations, seeds): MISSING, DONE, FAILED or IMPOSSIBLE."""
         return self._arrays["state"][: len(self.configs)]
 
     @property
@@ -67,6 +68,7 @@ class Trials:
 
     @property
     def predictions(self) -> Integers:
+        """(configurations, seeds, test images): the label that each was given."""
         return self._arrays["predictions"][: len(self.configs)]
 
     @property
@@ -191,6 +193,7 @@ class Trials:
         return add_cells([self._member_cells[row, column] for column in columns])
 
     def member_accuracy(self, row: int, columns: Sequence[int]) -> float:
+        """The mean accuracy of an ensemble's members."""
         return self.member_confusion(row, columns).accuracy(self.people)
 
     def _lacks_scores(self, batch: Batch) -> bool:

@@ -20,6 +20,8 @@ _MOST_BLEND_COMPONENTS, _MOST_BLEND_DIRECTIONS = 100, 12  # each direction is an
 
 @dataclass(frozen=True)
 class Plan:
+    """The study's spaces, for data with these limits."""
+
     limits: Limits
 
     @property
@@ -34,6 +36,7 @@ class Plan:
 
     @property
     def ensembles(self) -> dict[str, dict[str, Any]]:
+        """The axes of each kind of ensemble."""
         wider = self.single | {"m_pca": self._components(0.5)}
         return {
             "bagging": self.single | {"bagging": True, "randomness": 0.0},
@@ -91,6 +94,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Study:
+    """The study's data and its finished sweeps."""
+
     faces: Dataset
     protocol: SplitProtocol
     plan: Plan
@@ -99,4 +104,5 @@ class Study:
 
     @property
     def seeds(self) -> list[int]:
+        """The split seeds that all its sweeps share."""
         return self.sweeps["eigenfaces"].manifest.seeds
