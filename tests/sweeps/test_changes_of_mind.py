@@ -185,7 +185,7 @@ def test_a_stopped_sweep_leaves_no_model_or_report_of_another_winner(sweep, tmp_
 
 def test_the_versions_are_those_that_computed_the_trials(sweep, monkeypatch):
     before = sweep("m_pca=12").results.versions
-    monkeypatch.setattr(preparation, "version", lambda name: "99.0")
+    monkeypatch.setattr(preparation, "_version", lambda name: "99.0")
     assert sweep("m_pca=12").results.versions == before
     assert sweep("m_pca=12,20").results.versions["scikit-learn"] == f"{before['scikit-learn']} and 99.0"
     assert sweep("m_pca=20").results.versions["scikit-learn"] == "99.0"
