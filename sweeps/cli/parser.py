@@ -57,7 +57,9 @@ def _build() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser
         metavar="SPEC|PRESET|NAME key=value",
         help="a TOML file; demo, auto or baselines; or a stored sweep. Then overrides",
     )
-    run.add_argument("--dry-run", action="store_true", help="print the counts and the disk use, and run nothing")
+    run.add_argument(
+        "--dry-run", action="store_true", help="print the counts, the disk use and the time, and run nothing"
+    )
     results = command("results", "reading", "the ranked configurations, or their trials", of_a_sweep=True)
     results.add_argument("--top", type=_at_least_zero, metavar="N", help="only the first N rows (a table shows 20)")
     results.add_argument("--trials", action="store_true", help="a row for each trial")

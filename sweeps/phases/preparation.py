@@ -34,7 +34,7 @@ from sweeps.spec.presets import PRESETS
 from sweeps.spec.request import Request
 from sweeps.spec.schema import Data, Spec
 from sweeps.spec.space import DEFAULT_SEEDS, Space
-from tracking.store.features import FeatureCache
+from tracking.store.features import MAX_BYTES, FeatureCache
 from tracking.store.files import DamagedError
 from tracking.store.labels import Label
 from tracking.store.manifest import Manifest, split_digest
@@ -130,6 +130,9 @@ class Sweep:
         store += ensembles * len(self.seeds) * 3 * min(people**2, 4 * tests)
         workspace, faces, limits = self.folder.workspace, sweep_data.faces, sweep_data.limits()
         store += 0 if workspace.dataset(faces.fingerprint).exists() else faces.values.nbytes
+        cache = FeatureCache(workspace, faces.fingerprint)
+        new = [key for key in self.features() - {PIXELS} if cache.measure(key) is None]
+        store += min(sum(map(sweep_data.feature_bytes, new)), MAX_BYTES)
         # The winner tends to be among the larger models, and is fitted again on all the images.
         some = self.configs[:: max(1, len(self.configs) // 200)]
         sizes = [sweep_data.model_size(config) for config in some] or [people * (limits.dimensions + limits.images)]

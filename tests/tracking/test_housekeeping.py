@@ -14,10 +14,15 @@ from PIL import Image
 from sklearn.neighbors import NearestCentroid
 
 import sweeps
+from facecore import InputError
 from sweeps.cli import main
+from sweeps.console import Console
+from sweeps.phases.preparation import prepare
+from sweeps.spec.request import read_request
 from tests.commands import client_of
 from tests.tracking.logged import Seen, export, uri_of
 from tracking.housekeeping.listing import disk_bytes
+from tracking.store.workspace import Workspace
 from tracking.store.writer import exclusively
 
 QUICK = ["split_seed=0:1", "--workers", "0", "--no-tracking"]
@@ -158,3 +163,21 @@ def test_faces_are_no_more_readable_than_their_source_and_git_ignores_them(comma
 def test_data_from_memory_is_kept_to_its_owner(sweep, home):
     sweep(dir=home / "runs")
     assert not np.any([path.stat().st_mode & 0o077 for path in (home / "runs").rglob("*.npz")])
+
+
+def test_the_expected_disk_use_counts_the_features_that_are_not_yet_stored(sweep, small, tmp_path):
+    axes = ["features=gabor,lbp", "directions=8,16", "m_pca=20", "split_seed=0:2", "run.report=false"]
+
+    def expected():
+        return prepare(read_request({}, axes), small, "sweep", Workspace(tmp_path), Console(True)).disk_bytes(False)[0]
+
+    before = expected()
+    sweep(*axes)
+    assert before == pytest.approx(disk_bytes([tmp_path]), rel=0.3)
+    assert expected() < before / 3
+
+
+def test_a_comparisons_name_is_explained_where_one_sweep_is_needed(sweep, tmp_path):
+    sweep("data.train=3,4", "method=centroid", name="table")
+    with pytest.raises(InputError, match=r"is a comparison.*facesweep compare table"):
+        sweeps.load("table", tmp_path)

@@ -37,7 +37,7 @@ class ComparisonFolder:
     @property
     def path(self) -> Path:
         """The folder."""
-        return self.workspace.root / "comparisons" / self.name
+        return self.workspace.comparisons / self.name
 
     @property
     def page(self) -> Path:
@@ -65,5 +65,5 @@ class ComparisonFolder:
 
 def comparison_names(workspace: Workspace) -> list[str]:
     """The comparisons, in the order that they were last run."""
-    records = sorted(workspace.root.glob("comparisons/*/comparison.json"), key=lambda path: path.stat().st_mtime_ns)
+    records = sorted(workspace.comparisons.glob("*/comparison.json"), key=lambda path: path.stat().st_mtime_ns)
     return [path.parent.name for path in records]

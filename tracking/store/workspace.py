@@ -127,6 +127,7 @@ class Workspace:
         self.database = self.root / "mlflow.db"
         self.artifacts = self.root / "artifacts"
         self.features = self.root / "features"
+        self.comparisons = self.root / "comparisons"
         self.datasets_lock = self.root / ".datasets.lock"  # held while a sweep takes up a data set, or gives one up
 
     def command(self, *words: str) -> str:
@@ -180,5 +181,10 @@ class Workspace:
         if not names:
             raise InputError(f"There is no sweep in {self.root}. Start one with `facesweep run`, or check --dir.")
         if name is not None and _composed(name) not in names:
+            if _NAME.fullmatch(name) and (self.comparisons / _composed(name)).is_dir():
+                raise InputError(
+                    f"{name!r} is a comparison. See its table with `{self.command('compare', name)}`, "
+                    f"or name one of the sweeps that `{self.command('list')}` shows."
+                )
             raise InputError(f"There is no sweep called {name!r} in {self.root}. {nearest_name(name, names)}")
         return self.sweep(name or names[-1])
