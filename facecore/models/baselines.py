@@ -11,11 +11,12 @@ from facecore.methods.kernel import BANDWIDTH
 from facecore.methods.locality import NEIGHBORS
 from facecore.methods.null_space import NoNullSpaceError
 from facecore.methods.projection import LDA_SHRINKAGE, SHRINKAGE
-from facecore.models.estimators import LDA, _Classifier, _store, _Subspace
+from facecore.models.classifier import MethodClassifier, SubspaceClassifier, store_parameters
+from facecore.models.estimators import LDA
 from facecore.pipeline import SCALE
 
 
-class Centroid(_Classifier):
+class Centroid(MethodClassifier):
     """The person whose mean training image is nearest.
 
     Parameters
@@ -47,10 +48,10 @@ class Centroid(_Classifier):
     _method = "centroid"
 
     def __init__(self, *, metric: str = METRIC.default, scale: str = SCALE.default) -> None:
-        _store(self, locals())
+        store_parameters(self, locals())
 
 
-class NullLDA(_Subspace):
+class NullLDA(SubspaceClassifier):
     """Nearest neighbours in the null space of the within-class scatter, inside the span of the training images.
 
     With no more features than n_samples − n_classes there is no null space, and it is ordinary LDA.
@@ -92,7 +93,7 @@ class NullLDA(_Subspace):
     def __init__(
         self, m_lda: int | None = None, *, k: int = K.default, metric: str = METRIC.default, scale: str = SCALE.default
     ) -> None:
-        _store(self, locals())
+        store_parameters(self, locals())
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit on images as rows, and their people."""
@@ -104,7 +105,7 @@ class NullLDA(_Subspace):
         return self
 
 
-class KernelFisher(_Classifier):
+class KernelFisher(MethodClassifier):
     """Nearest neighbours along Fisher directions in the feature space of the RBF kernel exp(−γ·‖x − y‖²).
 
     Parameters
@@ -156,10 +157,10 @@ class KernelFisher(_Classifier):
         metric: str = METRIC.default,
         scale: str = SCALE.default,
     ) -> None:
-        _store(self, locals())
+        store_parameters(self, locals())
 
 
-class LPP(_Subspace):
+class LPP(SubspaceClassifier):
     """Nearest neighbours after a locality preserving projection (Laplacianfaces).
 
     Parameters
@@ -213,10 +214,10 @@ class LPP(_Subspace):
         metric: str = METRIC.default,
         scale: str = SCALE.default,
     ) -> None:
-        _store(self, locals())
+        store_parameters(self, locals())
 
 
-class CRC(_Classifier):
+class CRC(MethodClassifier):
     """Collaborative representation: the person whose share of a ridge regression rebuilds the image best.
 
     Parameters
@@ -248,7 +249,7 @@ class CRC(_Classifier):
     _method = "crc"
 
     def __init__(self, ridge: float = RIDGE.default, *, scale: str = SCALE.default) -> None:
-        _store(self, locals())
+        store_parameters(self, locals())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
