@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -38,6 +38,8 @@ from tracking.store.writer import Writer, continue_from_stored, exclusively
 
 if TYPE_CHECKING:
     from sweeps.comparison.result import ComparisonResult
+
+RESUME_NOTE = "The finished trials are kept. Run the same command again to resume."
 
 
 def run(
@@ -81,6 +83,16 @@ def ray_address(address: str | None, workers: int | str | None) -> str | None:
     return None if address == "local" else address
 
 
+def describe_work(runs: Sequence["SweepRun"], computed: int, seconds: float) -> str:
+    """The closing line of a sweep or a comparison."""
+    if not computed:
+        return "Nothing was left to compute"
+    actors = max(run.executor.most_actors for run in runs)
+    without_ray = "without Ray" if any(run.executor.used_a_process for run in runs) else "in this process"
+    where = f"on {counted(actors, 'Ray actor')}" if actors else without_ray
+    return f"Computed {counted(computed, 'trial')} {where}; {duration(seconds)} in all"
+
+
 class SweepRun:
     """One command's work on one sweep. In a comparison, `more_to_come` sweeps follow it, and watch its attributes."""
 
@@ -94,12 +106,7 @@ class SweepRun:
         workers = sweep.spec.run.workers
         needs = measure_needs(sweep.sweep_data, sweep.features(), is_local=address is None or workers == 0)
         sweep.check_disk(uri is not None and uri.is_inside(sweep.folder.workspace))
-        self._executor = Executor(sweep.sweep_data, sweep.code, needs, sweep.spec.run, address, console.warn)
-
-    @property
-    def most_actors(self) -> int:
-        """How many Ray actors it has used at once."""
-        return self._executor.most_actors
+        self.executor = Executor(sweep.sweep_data, sweep.code, needs, sweep.spec.run, address, console.warn)
 
     def run(self) -> SweepResult:
         """Compute, conclude and log whatever is missing."""
@@ -107,7 +114,7 @@ class SweepRun:
         self._started = time.monotonic()
         with ExitStack() as stack:
             stack.enter_context(exclusively(folder))
-            stack.callback(self._executor.close)
+            stack.callback(self.executor.close)
             manifest = sweep.manifest()
             continue_from_stored(folder, manifest)
             self._history = open_history(folder, sweep.spec.search, sweep.spaces[0]) if sweep.is_search else None
@@ -140,20 +147,12 @@ class SweepRun:
                 manifest.state = "stopped"
                 with suppress(OSError):
                     manifest.save(folder.manifest)
-                error.add_note("The finished trials are kept. Run the same command again to resume.")
+                error.add_note(RESUME_NOTE)
                 raise
             manifest.state = "finished"
             manifest.save(folder.manifest)
             result = SweepResult(results, computed, wait_until_sent(export, results, console) if export else 0)
-        actors = self._executor.most_actors
-        without_ray = "without Ray" if self._executor.used_a_process else "in this process"
-        where = f"on {counted(actors, 'Ray actor')}" if actors else without_ray
-        elapsed = duration(time.monotonic() - self._started)
-        console.say(
-            f"Computed {counted(computed, 'trial')} {where}; {elapsed} in all"
-            if computed
-            else "Nothing was left to compute"
-        )
+        console.say(describe_work([self], computed, time.monotonic() - self._started))
         return result
 
     def _compute(self, writer: Writer, export: BackgroundExport | None) -> int:
@@ -174,13 +173,13 @@ class SweepRun:
 
             def show(computed: int, further_folds: int) -> None:
                 self.trials_done = stored + computed
-                self.is_handed_out = is_one_round and not self._executor.backlog.has_tasks()
+                self.is_handed_out = is_one_round and not self.executor.backlog.has_tasks()
                 if len(pruned := writer.plan.pruned) not in skipped:
                     skipped[len(pruned)] = int((trials.state[pruned] == MISSING).sum())
                 needed = total and total - skipped[len(pruned)]
                 update((stored + computed) * folds + further_folds, needed and needed * folds)
 
-            scheduler = Scheduler(writer, self._executor, sweep.sweep_data, show)
+            scheduler = Scheduler(writer, self.executor, sweep.sweep_data, show)
             try:
                 if sweep.races:
                     labels = sweep.labels.values() if sweep.is_compared else ()

@@ -16,11 +16,11 @@ from facecore.text import counted
 from sweeps.comparison.page import remove_page, write_texts
 from sweeps.comparison.plan import Plan
 from sweeps.comparison.result import ComparisonResult
-from sweeps.console import Console, Update, duration
+from sweeps.console import Console, Update
 from sweeps.execution.session import sharing_ray
 from sweeps.phases.preparation import Sweep
 from sweeps.result import SweepResult
-from sweeps.runner import SweepRun
+from sweeps.runner import RESUME_NOTE, SweepRun, describe_work
 from sweeps.search.grid import CannotExistError
 from sweeps.spec.request import Request
 from tracking.mlflow.background import sharing_follower
@@ -96,16 +96,10 @@ def run_sweeps(plan: Plan, uri: TrackingUri | None, address: str | None, console
         except BaseException as error:
             stop.set()
             if not getattr(error, "__notes__", None):
-                error.add_note("The finished trials are kept. Run the same command again to resume.")
+                error.add_note(RESUME_NOTE)
             raise
-    computed, actors = sum(result.computed for result in results.values()), max(run.most_actors for run in runs)
-    where = f"on {counted(actors, 'Ray actor')}" if actors else "in this process"
-    elapsed = duration(time.monotonic() - started)
-    console.say(
-        f"Computed {counted(computed, 'trial')} {where}; {elapsed} in all"
-        if computed
-        else "Nothing was left to compute"
-    )
+    computed = sum(result.computed for result in results.values())
+    console.say(describe_work(runs, computed, time.monotonic() - started))
     return {run.sweep.folder.name: results[run] for run in runs if run in results}
 
 
