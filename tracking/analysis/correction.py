@@ -21,6 +21,7 @@ class Correction(NamedTuple):
     estimate: Estimate
     tied: Integers  # the candidates that are not significantly worse, the winner among them, in the given order
     draws: Array  # the out-of-bag scores among the candidates; those of the same images can be paired
+    among_candidates: float  # the figure before anything else that was tried lowers it
 
 
 def correct_for_selection(
@@ -54,7 +55,9 @@ def correct_for_selection(
         wider = _among_all(trials, np.r_[candidates, unranked], unplanned)
         estimates.append(with_interval(float(np.nanmean(wider)), wider, effective))
     estimates += _before_narrowing(trials, winner, earlier)
-    return Correction(min(estimates, key=lambda estimate: sign * estimate.value), np.concatenate(tied), draws)
+    return Correction(
+        min(estimates, key=lambda estimate: sign * estimate.value), np.concatenate(tied), draws, estimates[0].value
+    )
 
 
 def _among_all(trials: Trials, rows: Integers, unplanned: Sequence[Configuration]) -> Array:

@@ -79,7 +79,7 @@ def _earlier_rankings(results: Results) -> Iterator[tuple[Path, set[Configuratio
 
 
 def _score(results: Results, label: Label, tried: set[Configuration], earlier: list[Path]) -> LabelScore | str:
-    trials, sign = results.trials, results.objective.sign
+    trials = results.trials
     rows = rows_of(trials, label.planned)
     ranking = results.ranking[np.isin(results.ranking, rows)]
     if not len(ranking):
@@ -89,8 +89,7 @@ def _score(results: Results, label: Label, tried: set[Configuration], earlier: l
     others = others[(trials.state[others] == DONE).any(axis=1)]
     unplanned = [config for config in trials.unplanned if config in tried]
     correction = correct_for_selection(trials, candidates, int(ranking[0]), others, unplanned, earlier)
-    present = [float(trials.mean_score(ranking[:1])[0])] + [float(np.nanmean(correction.draws))] * (len(ranking) > 1)
-    low, high = sorted([correction.estimate.value, min(present, key=lambda value: sign * value)])
+    low, high = sorted([correction.estimate.value, correction.among_candidates])
     evidence = Evidence((low, high), correction.draws, trials.score(ranking[:1])[0], len(tested_images(trials)))
     return LabelScore(results, ranking, len(ranking) + len(others) + len(unplanned), correction.estimate, evidence)
 

@@ -238,7 +238,7 @@ class Results:
     def _summarise(self) -> Summary:
         params, trials, winner = self.winner.params(), self.trials, int(self.ranking[0])
         unplanned: Sequence[Configuration] = list(trials.unplanned)
-        estimate, tied, _ = correct_for_selection(
+        estimate, tied, *_ = correct_for_selection(
             trials, self.by_simplicity, winner, self._unranked, unplanned, self._earlier
         )
         score, simplest_score = trials.mean_score(np.array([winner, tied[0]])).tolist()
