@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import cache, partial
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -112,7 +113,7 @@ class FeatureKey(NamedTuple):
         return features
 
     def _chunk(self, function: Callable[[Array], Array], image_shape: Any, values: Array) -> Array:
-        with off_standard_output():
+        with nullcontext() if self.digest is None else off_standard_output():
             found = np.asarray(function(values.reshape(-1, *image_shape).astype(np.float64)))
         if found.shape[:1] != (len(values),) or not found.size or found.dtype.kind not in "biuf":
             raise ValueError(
