@@ -46,12 +46,17 @@ def test_a_newer_format_is_refused_and_left_alone(workspace):
     assert manifest.read_text() == newer
 
 
-@pytest.mark.slow
-def test_what_the_release_stored_and_logged_goes_on_without_computing_or_doubling(small, tmp_path):
-    release = released_facesweep(tmp_path / "release")
+@pytest.fixture
+def release(small, tmp_path):
+    """The released command, with a data set, a probe and a user's module in the test's folder."""
     np.savez(tmp_path / "faces.npz", images=small.images, labels=small.y)
     Image.fromarray(small.images[17]).save(tmp_path / "new.png")
     (tmp_path / "mine.py").write_text(MINE)
+    return released_facesweep(tmp_path / "release")
+
+
+@pytest.mark.slow
+def test_what_the_release_stored_and_logged_goes_on_without_computing_or_doubling(release, tmp_path):
     run = "run", "--data", "faces.npz", "--name", "old", "--workers", 0, "data.holdout=0.2", "split_seed=0:1"
     space = "method=eigenfaces,mine:Mine", "features=pixels,gabor", "m_pca=2,20", "n_neighbors=1"
     release(*run, *space, cwd=tmp_path)
@@ -75,11 +80,7 @@ def test_what_the_release_stored_and_logged_goes_on_without_computing_or_doublin
 
 
 @pytest.mark.slow
-def test_a_model_of_format_1_with_the_users_classifier_still_predicts(small, tmp_path):
-    release = released_facesweep(tmp_path / "release")
-    np.savez(tmp_path / "faces.npz", images=small.images, labels=small.y)
-    Image.fromarray(small.images[17]).save(tmp_path / "new.png")
-    (tmp_path / "mine.py").write_text(MINE)
+def test_a_model_of_format_1_with_the_users_classifier_still_predicts(release, small, tmp_path):
     space = "method=mine:Mine", "n_neighbors=1", "m_pca=20", "split_seed=0", "run.report=false"
     release("run", "--data", "faces.npz", "--no-tracking", *space, cwd=tmp_path)
     arguments = "predict", tmp_path / "new.png", "--dir", tmp_path / "facesweep-runs", "--format", "json"
