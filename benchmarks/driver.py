@@ -16,7 +16,8 @@ from unittest.mock import patch
 import sweeps
 from benchmarks.headline import SURFACE, SURFACE_TRIALS
 from benchmarks.setting import SCRATCH, Row, public_set
-from facecore.matching.path_search import compiled_search
+from facecore.matching.distances import SQUARES
+from facecore.matching.path_search import load_search
 from sweeps.execution import ray_driver
 from sweeps.execution.executor import Executor
 from sweeps.execution.launcher import local_ray
@@ -52,8 +53,7 @@ def _record(folder: Path) -> float:
         seconds.append(time.thread_time() - started)
         return outcome
 
-    with compiled_search():
-        pass  # loading it is no part of computing
+    load_search(5, SQUARES)  # loading it is no part of computing
     with patch.object(Worker, "run", recording):
         _sweep(folder / "recorded", workers=0, tracking=False)
     (folder / "outcomes").write_bytes(pickle.dumps(outcomes))

@@ -20,7 +20,8 @@ import sweeps
 from benchmarks import peers
 from benchmarks.setting import CORES, SCRATCH, command, faces_of, public_set, seconds_of, text
 from facecore.data.copies import without_copies
-from facecore.matching.path_search import compiled_search
+from facecore.matching.distances import SQUARES
+from facecore.matching.path_search import load_search
 from facecore.models.calibration import calibrate
 from facecore.models.model import training_limits
 from facecore.pipeline import Pipeline
@@ -134,8 +135,8 @@ def wide() -> Iterator[str]:
     names = [f"{name}, {len(faces_of(path).y):,} images, {seeds} seeds" for name, (path, seeds) in sets.items()]
     yield f"| | {' | '.join(names)} |\n|---|---|---|---|"
     cases = {path: _cases(faces_of(path)) for path, _ in sets.values()}
-    with compiled_search():  # loaded, like every other library
-        pass
+    for k in (1, max(peers.KS)):  # loaded, like every other library
+        load_search(k, SQUARES)
     _sweep_cell(*sets["Yale"], cases[sets["Yale"][0]]["your projection"])  # and so are the rest
     for name in next(iter(cases.values())):
         yield f"| {name} | {' | '.join(_sweep_cell(path, seeds, cases[path][name]) for path, seeds in sets.values())} |"

@@ -63,14 +63,14 @@ def evaluate(fold: Fold, paths: Sequence[FitPath | EnsemblePath]) -> Iterator[Pr
 def _predict_path(fold: Fold, path: FitPath) -> Iterator[Predictions | Failure]:
     try:
         projected = fold.fit_and_project(path.fit, 0, path.shortcuts)
-        sizes, size_rows = np.unique(
-            np.where(path.sizes == ALL, len(projected.queries), path.sizes), return_inverse=True
-        )
+        sizes, size_rows, ks, k_rows = path.distinct
+        if sizes[-1] == ALL:
+            sizes, places = np.unique(np.r_[sizes[:-1], len(projected.queries)], return_inverse=True)
+            size_rows = places[size_rows]
         if sizes[-1] > len(projected.queries):
             axis, most = method_of(path.fit).size_axis, len(projected.queries)
             why = "the rank of the training images" if axis == "m_pca" else f"{most}, as the method gives no more"
             raise ImpossibleError(f"{axis} = {sizes[-1]}", f"{axis} can be at most {why}")
-        ks, k_rows = np.unique(path.ks, return_inverse=True)
         with compiled_search() if path.shortcuts.compiled else nullcontext():
             predictions, matching = projected.matcher.predict_path(projected.queries, sizes, ks, path.metric)
         predictions, verification = predictions[k_rows, size_rows], {}
@@ -87,7 +87,7 @@ def _predict_path(fold: Fold, path: FitPath) -> Iterator[Predictions | Failure]:
     except USER_ERRORS as error:
         yield Failure(path.ids, error)
         return
-    seconds = np.tile(np.add(fold.shared_seconds(path.fit, path.shortcuts), projected.seconds), (len(path.ids), 1))
+    seconds = np.full((len(path.ids), 2), np.add(fold.shared_seconds(path.fit, path.shortcuts), projected.seconds))
     seconds[:, 1] += matching[size_rows]
     yield Predictions(path.ids, fold.roles.enrolled.take(predictions), seconds, verification=verification)
 

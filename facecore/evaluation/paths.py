@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from operator import itemgetter
 from typing import Any, Literal
 
@@ -35,9 +36,14 @@ class FitPath:
     shortcuts: Shortcuts = NO_SHORTCUTS
     scoring: Scoring = None
 
+    @cached_property
+    def distinct(self) -> tuple[Integers, Integers, Integers, Integers]:
+        """The ascending sizes and each configuration's place among them; then the same for k."""
+        return *np.unique(self.sizes, return_inverse=True), *np.unique(self.ks, return_inverse=True)
+
     def halves(self) -> list["FitPath"]:
         """The smaller and the larger sizes as paths of their own; none if there is just one size."""
-        distinct = np.unique(self.sizes)
+        distinct = self.distinct[0]
         if len(distinct) == 1:
             return []
         small = self.sizes < distinct[len(distinct) // 2]

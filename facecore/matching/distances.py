@@ -11,8 +11,8 @@ from typing import Literal
 import numpy as np
 
 from facecore.arrays import Floats, Integers
-from facecore.matching.path_search import ABSOLUTES, PRODUCTS, SQUARES
 
+SQUARES, ABSOLUTES, PRODUCTS = range(3)  # what a metric sums over the coordinates
 Order = Literal["C", "F"]  # of the scores in memory: a search reads them by query, and a reduction by image
 
 

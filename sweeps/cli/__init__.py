@@ -1,5 +1,6 @@
 """The `facesweep` command."""
 
+import atexit
 import ctypes
 import errno
 import gc
@@ -30,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail("Standard output is closed. To discard the results, send it to /dev/null.", 2)
     arguments = parse_arguments(argv)
     gc.set_threshold(100_000)  # imports and large grids make many objects and hardly any garbage
+    atexit.register(gc.freeze)  # or the interpreter would search them all for it once more as it ends
     if "numpy" not in sys.modules:  # OpenBLAS's idle threads would spin for 0.1 s after each call, on the logger's core
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     handlers = {number: signal.signal(number, _stop) for number in (signal.SIGINT, signal.SIGTERM)}

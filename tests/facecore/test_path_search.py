@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 
 import facecore
 from facecore.matching.class_index import index_classes
-from facecore.matching.distances import METRICS
+from facecore.matching.distances import ABSOLUTES, METRICS, PRODUCTS, SQUARES
 from facecore.matching.neighbors import Gallery
-from facecore.matching.path_search import ABSOLUTES, PRODUCTS, SQUARES, compiled_search, is_compiled, nearest_along_path
+from facecore.matching.path_search import compiled_search, is_compiled, nearest_along_path
 
 
 def sorted_places(gallery, queries, sizes, k, metric):
@@ -24,13 +24,13 @@ def sorted_places(gallery, queries, sizes, k, metric):
 @pytest.mark.parametrize(
     ("terms", "metric"), [(SQUARES, "sqeuclidean"), (ABSOLUTES, "cityblock"), (PRODUCTS, "cosine")]
 )
-@pytest.mark.parametrize("images", [1, 31, 32, 33, 64, 1600])
-def test_neighbors_are_those_of_a_stable_sort(terms, metric, images):
+@pytest.mark.parametrize(("images", "tests"), [(1, 7), (5, 1), (31, 32), (32, 33), (33, 7), (128, 7), (1601, 70)])
+def test_neighbors_are_those_of_a_stable_sort(terms, metric, images, tests):
     generator = np.random.default_rng(images)
-    gallery, queries = generator.normal(size=(9, images)), generator.normal(size=(9, 7))
+    gallery, queries = generator.normal(size=(9, images)), generator.normal(size=(9, tests))
     gallery[:, images // 2] = gallery[:, 0] = queries[:, 0]  # an exact tie, at no distance
-    sizes, k = np.array([1, 2, 3, 6, 9]), min(images, 40)
-    found = nearest_along_path(gallery, queries, sizes, k, terms)
+    sizes, k = np.array([1, 2, 3, 6, 9]), min(images, 39)
+    found = nearest_along_path(gallery, queries, sizes, k, terms, np.arange(images))
     assert np.array_equal(found, sorted_places(gallery, queries, sizes, k, metric))
 
 
@@ -64,6 +64,7 @@ import facecore
 from facecore.matching import path_search
 facecore.Fisherfaces().fit(np.random.rand(12, 9), np.arange(12) % 3).predict(np.random.rand(2, 9))
 assert path_search.__file__.startswith("/dev/fd") and "numba" not in sys.modules
-print(path_search.nearest_along_path(np.array([[5.0, 1.0]]), np.zeros((1, 1)), np.array([1]), 2, 0).ravel())
+gallery, query = np.array([[5.0, 1.0]]), np.zeros((1, 1))
+print(path_search.nearest_along_path(gallery, query, np.array([1]), 2, 0, np.arange(2)).ravel())
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "[1 0]\n"
