@@ -22,5 +22,7 @@ def charge(seconds: float) -> None:
 @cache
 def warm_up() -> None:
     """Have BLAS and LAPACK load their code and claim their buffers, which would count against the first trial."""
+    # Once glibc has freed a block this large, it reuses smaller ones instead of asking for fresh pages every time.
+    np.empty(30 * 2**20, np.uint8)
     rows = np.random.default_rng(0).random((128, 512))
     np.linalg.eigh(rows @ rows.T)

@@ -28,7 +28,7 @@ from sweeps.spec.request import Source, read_request
 from tracking import DEFAULT_WORKSPACE
 from tracking.analysis.labels import rows_of
 from tracking.analysis.results import Results
-from tracking.mlflow.background import BackgroundExport
+from tracking.mlflow.background import BackgroundExport, sharing_follower
 from tracking.mlflow.uri import TrackingUri
 from tracking.store.code import save_code
 from tracking.store.manifest import Plan
@@ -72,7 +72,8 @@ def run(
         from sweeps.comparison.runner import run_comparison
 
         return run_comparison(plan_comparison(request, data, name, workspace, console), request, uri, address, console)
-    return SweepRun(prepare(request, data, name, workspace, console), uri, address, console).run()
+    with sharing_follower(uri):  # it starts on the core that reading the data leaves idle
+        return SweepRun(prepare(request, data, name, workspace, console), uri, address, console).run()
 
 
 def ray_address(address: str | None, workers: int | str | None) -> str | None:

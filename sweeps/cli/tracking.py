@@ -7,10 +7,11 @@ from facecore.errors import InputError
 from sweeps.console import Console
 from sweeps.phases.sending import wait_until_sent
 from sweeps.result import SweepResult, load
-from tracking.mlflow.background import BackgroundExport
+from tracking.mlflow.background import BackgroundExport, sharing_follower
 from tracking.mlflow.ui import serve
 from tracking.mlflow.uri import TrackingUri
 from tracking.store.comparison import ComparisonFolder, comparison_names
+from tracking.store.manifest import Manifest
 from tracking.store.workspace import SweepFolder, Workspace
 from tracking.store.writer import exclusively
 
@@ -24,14 +25,18 @@ def export(arguments: Namespace) -> int:
             _export_study(load(folder.name, arguments.dir), TrackingUri(arguments.optuna_storage), console)
         return 0
     uri = TrackingUri.choose(arguments.tracking_uri, workspace)
-    for folder in folders:
-        with exclusively(folder):
-            results = load(folder.name, arguments.dir).results
-            faces_asked = arguments.faces or results.manifest.spec["tracking"]["faces"]
-            with closing(BackgroundExport(folder, uri, faces_asked, computed=True)) as background:
-                if wait_until_sent(background, results, console, patient=True):
-                    return 1
-        console.say(f"{uri} has all {background.sent + 1:,} runs of {folder.name!r}.")
+    with sharing_follower(uri):
+        return next(filter(None, (_export_runs(folder, uri, arguments, console) for folder in folders)), 0)
+
+
+def _export_runs(folder: SweepFolder, uri: TrackingUri, arguments: Namespace, console: Console) -> int:
+    with exclusively(folder):
+        faces_asked = arguments.faces or Manifest.open(folder.manifest).spec["tracking"]["faces"]
+        with closing(BackgroundExport(folder, uri, faces_asked, computed=True)) as background:
+            results = load(folder.name, arguments.dir).results  # while the logging process does the same
+            if wait_until_sent(background, results, console, patient=True):
+                return 1
+    console.say(f"{uri} has all {background.sent + 1:,} runs of {folder.name!r}.")
     return 0
 
 

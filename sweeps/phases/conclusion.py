@@ -1,9 +1,10 @@
 """What a sweep leaves besides its trials: the summary, the winner's model and the report."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import cache
-from importlib import import_module
+from typing import TypeVar
 
 from facecore.arrays import Array
 from facecore.configuration import BUILT_IN
@@ -16,12 +17,14 @@ from sweeps.console import Console
 from sweeps.execution.sweep_data import SweepData
 from tracking.analysis.importance import importances
 from tracking.analysis.results import Results
-from tracking.analysis.scores import score_on_holdout
+from tracking.analysis.scores import score_on_holdout, scores_for_curves
+from tracking.analysis.summary import Summary
 from tracking.analysis.timing import time_models
 from tracking.analysis.winner import save_winner, winner_model
 from tracking.store.files import json_bytes
 
 _SMALL_BYTES = 5_000_000
+T = TypeVar("T")
 
 
 def conclude(results: Results, sweep_data: SweepData, with_report: bool, console: Console) -> None:
@@ -43,35 +46,50 @@ def conclude(results: Results, sweep_data: SweepData, with_report: bool, console
     def save_model() -> Recognizer | None:
         return None if results.model_file.is_current() else save_winner(results, features())
 
-    # A small model is fitted beside the summary and the report's imports. A large one wants all cores and the memory.
-    is_small = (
-        results.winner.code == BUILT_IN and sweep_data.feature_bytes(FeatureKey.of(results.winner)) < _SMALL_BYTES
-    )
-    with one_blas_thread() if is_small else nullcontext(), ThreadPoolExecutor(1) as beside:
-        saving = beside.submit(save_model).result if is_small else save_model
+    def summarise() -> Summary:
         summary = results.summary
         if not is_concluded:
             summary.importances = importances(results)
-        if with_report and not is_concluded:
-            import_module("tracking.report.sweep")
-    if not is_concluded and results.second_objective == "predict_seconds":
+        return summary
+
+    is_reported = not with_report or all(results.report_file(faces).is_current() for faces in (True, False))
+    # A small model is fitted beside the summary and the report. A large one wants all cores and the memory.
+    is_small = (
+        results.winner.code == BUILT_IN and sweep_data.feature_bytes(FeatureKey.of(results.winner)) < _SMALL_BYTES
+    )
+    is_small &= results.second_objective != "predict_seconds"  # models are timed on a quiet machine
+    with one_blas_thread() if is_small else nullcontext(), ThreadPoolExecutor(2) as beside:
+
+        def begin(work: Callable[[], T]) -> Callable[[], T]:
+            return beside.submit(work).result if is_small else work
+
+        summarising, saving = begin(summarise), begin(save_model)
+        if not is_reported:
+            scored = begin(lambda: scores_for_curves(results, int(results.ranking[0]), features()))
+            from tracking.report.sweep import write_report
+        summary = summarising()
+        if not is_concluded:
+            _test_further(results, summary, features, console)
+        try:
+            if (saved := saving()) is not None:
+                summary.threshold = saved.calibration.facts()
+            elif not is_concluded:
+                summary.threshold = winner_model(results).calibration.facts()
+        except InputError as error:
+            console.warn(str(error))
+        if not is_reported:
+            write_report(results, features(), scored)
+    if not is_concluded:
+        results.summary_file.write(json_bytes(vars(summary)))
+
+
+def _test_further(results: Results, summary: Summary, features: Callable[[], Array], console: Console) -> None:
+    """Time the front's models, and score the winner on the holdout, if the spec asks for those."""
+    if results.second_objective == "predict_seconds":
         summary.model_seconds = time_models(results)
         results.model_seconds = dict(summary.model_seconds)
-    if not is_concluded and sweep_data.protocol.holdout:
+    if results.protocol.holdout:
         try:
             summary.holdout = score_on_holdout(results, features())
         except USER_ERRORS as error:
             console.warn(f"The winner failed on the holdout ({type(error).__name__}: {error}). Fix it, and run again.")
-    try:
-        if (saved := saving()) is not None:
-            summary.threshold = saved.calibration.facts()
-        elif not is_concluded:
-            summary.threshold = winner_model(results).calibration.facts()
-    except InputError as error:
-        console.warn(str(error))
-    if with_report and not all(results.report_file(with_faces).is_current() for with_faces in (True, False)):
-        from tracking.report.sweep import write_report
-
-        write_report(results, features())
-    if not is_concluded:
-        results.summary_file.write(json_bytes(vars(summary)))

@@ -24,6 +24,10 @@ from facecore.threads import blas_threads_for
 from tracking.analysis.results import Results
 from tracking.analysis.statistics import wilson_interval
 
+# Refitting for a report's curves may take this long, or this share of the sweep's time if that is more.
+_SECONDS, _SHARE_OF_SWEEP = 10.0, 0.1
+_MOST_PAIRS = 20_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class PairScores:
@@ -115,6 +119,16 @@ def pair_scores(results: Results, row: int, features: Array | None = None, most_
         seeds, truth = np.full(len(split.test), seed), protocol.truth(seed, split.test)
         parts.append((seeds, split.test, truth, found.predictions[0], found.verification["scores"][0]))
     return PairScores(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def scores_for_curves(results: Results, row: int, features: Array | None = None) -> tuple[PairScores, int]:
+    """`pair_scores` of as many fits as a report can afford, and how many those are."""
+    seeds, folds = len(results.trials.seeds), results.protocol.n_folds
+    each = float(results.trials.seconds[row].sum()) / (seeds * folds)
+    in_time = max(_SECONDS, _SHARE_OF_SWEEP * results.manifest.wall_seconds) / max(each, 1e-6)
+    in_memory = _MOST_PAIRS * folds / (results.manifest.test_images * results.trials.people)
+    fits = max(1, int(min(in_time, in_memory, seeds * folds)))
+    return pair_scores(results, row, features, fits), fits
 
 
 def score_on_holdout(results: Results, features: Array) -> dict[str, Any]:

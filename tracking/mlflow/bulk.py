@@ -5,10 +5,10 @@ import os
 import shutil
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from tracking.mlflow import bulk_models, uses_workspaces
 from tracking.mlflow.artifacts import local_folder, mend_model, remove, save_files
@@ -63,6 +63,7 @@ class BulkWriter:
             if tables.is_sqlite:
                 tables.execute("PRAGMA cache_size = -65536")
                 tables.execute("PRAGMA temp_store = MEMORY")  # each statement's undo log would go to a file
+                tables.execute("PRAGMA analysis_limit = 1000")  # a sample is as good for the query planner
             if any(tables.columns(table) != set(columns.split()) for table, columns in COLUMNS.items()):
                 raise UnsuitableError
             if tables.execute("SELECT 1 FROM experiments WHERE workspace <> 'default' LIMIT 1"):
@@ -119,34 +120,17 @@ class BulkWriter:
 
     def write(self, records: Sequence[Record]) -> None:
         """Create the runs that are not in `logged`, update the others, and note them all there."""
-        rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _RUN_TABLES}
-        written, now = {}, time.time_ns() // 10**6
-        run_constants = (self._experiment_id, self._user, "active", "UNKNOWN", "", "", "", None)
-        no = 0 if self._tables.is_sqlite else False  # sqlite3 looks for an adapter for every bool
-        for record in records:
-            if known := self.logged.get(record.key):
-                run_id = known.run_id
-            else:
-                run_id = self._next_id()
-                rows["tags"].append((run_id, "mlflow.runName", record.name))
-            written[record.key] = Logged(run_id, record.revision, record.start_ms)
-            times = record.start_ms, record.end_ms
-            rows["runs"].append(
-                (run_id, record.name, record.status, *times, f"{self._location}/{run_id}", *run_constants)
-            )
-            rows["params"] += [(run_id, key, value) for key, value in record.params.items()]
-            rows["tags"] += [(run_id, key, value) for key, value in record.tags.items()]
-            rows["tags"].append((run_id, IDENTITY_TAG, identity(self._sweep_id, record.key, record.revision)))
-            metrics = [(run_id, key, value, step, now, no) for key, value, step in record.metrics]
-            rows["metrics"] += metrics
-            rows["latest_metrics"] += {metric[1]: metric for metric in metrics}.values()
+        run_ids = [known.run_id if (known := self.logged.get(record.key)) else self._next_id() for record in records]
+        # The few long statements go to the other thread: with many short calls, it would queue for the interpreter.
         with ThreadPoolExecutor(1) as beside:
-            run_ids = [run.run_id for run in written.values()]
-            files = beside.submit(list, map(self._save_artifacts, run_ids, records))
-            self._clear([record for record in records if record.key in self.logged])
-            for table, values in rows.items():
-                self._tables.insert(table, values)
-            files.result()  # before the commit: a run that can be seen is whole
+            rows = beside.submit(self._save_rows, run_ids, records)
+            for run_id, record in zip(run_ids, records, strict=True):
+                self._save_artifacts(run_id, record)  # before the commit: a run that can be seen is whole
+            rows.result()
+        written = {
+            record.key: Logged(run_id, record.revision, record.start_ms)
+            for run_id, record in zip(run_ids, records, strict=True)
+        }
         for run_id, record in zip(run_ids, records, strict=True):
             if record.dataset:
                 self._add_input(run_id, record.dataset)
@@ -159,8 +143,10 @@ class BulkWriter:
     def retire(self, keys: Sequence[str]) -> None:
         """Mark these runs as history."""
         runs = {key: self.logged[key] for key in keys}
-        tags = [(run.run_id, IDENTITY_TAG, identity(self._sweep_id, key, HISTORY)) for key, run in runs.items()]
-        self._tables.insert("tags", tags + [(run.run_id, CURRENT_TAG, "false") for run in runs.values()])
+        tags = [(identity(self._sweep_id, key, HISTORY), "false") for key in runs]
+        self._tables.insert_by_key(
+            "tags", [run.run_id for run in runs.values()], [(IDENTITY_TAG,), (CURRENT_TAG,)], tags
+        )
         children = [run.run_id for key, run in runs.items() if key != PARENT_KEY]
         self._tables.for_all("DELETE FROM tags WHERE key = ? AND run_uuid IN", children, [WINNER_TAG])
         for run_id in children:
@@ -191,6 +177,31 @@ class BulkWriter:
                 self._analyze()
         finally:
             self._tables.close()
+
+    def _save_rows(self, run_ids: list[str], records: Sequence[Record]) -> None:
+        tables, now = self._tables, time.time_ns() // 10**6
+        self._clear([record for record in records if record.key in self.logged])
+        constants = (self._experiment_id, self._user, "active", "UNKNOWN", "", "", "")
+        runs, alike = [], defaultdict(list)
+        for run_id, record in zip(run_ids, records, strict=True):
+            times = record.start_ms, record.end_ms
+            runs.append((run_id, record.name, record.status, *times, f"{self._location}/{run_id}", *constants))
+            tags = record.tags | {IDENTITY_TAG: identity(self._sweep_id, record.key, record.revision)}
+            if record.key not in self.logged:
+                tags["mlflow.runName"] = record.name
+            values = run_id, (*record.params.values(),), (*tags.values(),), (*record.metrics.values(),)
+            alike[(*record.params,), (*tags,), (*record.metrics,)].append(values)
+        tables.insert("runs", runs)
+        for (param_keys, tag_keys, points), members in alike.items():
+            ids, params, tag_values, metrics = zip(*members, strict=True)
+            tables.insert_by_key("params", ids, [(key,) for key in param_keys], params)
+            tables.insert_by_key("tags", ids, [(key,) for key in tag_keys], tag_values)
+            keys = [(key, step, now, False) for key, step in points]
+            tables.insert_by_key("metrics", ids, keys, metrics)
+            latest = {key: place for place, (key, _) in enumerate(points)}.values()
+            columns = list(zip(*metrics, strict=True))
+            of_latest = list(zip(*(columns[place] for place in latest), strict=True))
+            tables.insert_by_key("latest_metrics", ids, [keys[place] for place in latest], of_latest)
 
     def _clear(self, records: list[Record]) -> None:
         """Take from these runs what we wrote before."""

@@ -9,18 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from facecore.arrays import Integers
+from facecore.arrays import Array, Integers
 from facecore.configuration import Configuration, public_names
 from facecore.evaluation.confusion import SparseConfusion
 from facecore.pipeline import declared_axes
 from tracking.analysis.results import Results
 from tracking.analysis.statistics import std_over_seeds
-from tracking.mlflow.record import CURRENT_TAG, OUTCOME_TAG, PARENT_TAG, Logged, Metric, Record
+from tracking.mlflow.record import CURRENT_TAG, OUTCOME_TAG, PARENT_TAG, Logged, Metrics, Record
 from tracking.store.trials import DONE, FAILED, IMPOSSIBLE
 from tracking.text import csv_field, describe, parameter_columns, short_text, value_text
 
 _FAILED = "failed"
 _SURVEYED_IN_A_SEARCH = 40
+_FORMATTED_AT_ONCE = 64
 _FIRST_AXES = {"method", "features", "scale", "m_pca", "skip", "m_lda", "shrinkage", "blend", "k", "metric", "members"}
 _FIRST_AXES |= {"randomness", "bagging", "fusion", "confidence"}
 
@@ -58,8 +59,17 @@ class ConfusionCsv:
         self._names = np.array([f"{csv_field(person)},".encode() for person in people])
         self._counts = np.empty(0, "S1")
 
-    def __call__(self, cells: SparseConfusion) -> bytes:
-        """The file's content."""
+    def __call__(self, matrices: Sequence[SparseConfusion]) -> Iterator[bytes]:
+        """The content of each one's file."""
+        for first in range(0, len(matrices), _FORMATTED_AT_ONCE):
+            some = matrices[first : first + _FORMATTED_AT_ONCE]
+            lines = self._lines(SparseConfusion(*map(np.concatenate, zip(*some, strict=True))))
+            text, end = lines.tobytes(), 0
+            for numbers, _ in some:
+                start, end = end, end + len(numbers) * lines.itemsize
+                yield b"true,predicted,count\n" + text[start:end].translate(None, b"\0")
+
+    def _lines(self, cells: SparseConfusion) -> Array:
         if (most := int(cells.counts.max(initial=1))) >= len(self._counts):
             self._counts = np.array([b"%d\n" % count for count in range(2 * most)])
             self._line = np.dtype(
@@ -72,7 +82,7 @@ class ConfusionCsv:
             self._names.take(cells.numbers - true * len(self._names)),
         )
         lines["count"] = self._counts.take(cells.counts)
-        return b"true,predicted,count\n" + lines.tobytes().translate(None, b"\0")
+        return lines
 
 
 class Children:
@@ -134,6 +144,7 @@ class Children:
         """What to write for these runs."""
         trials, seeds = self._results.trials, self._results.trials.seeds.tolist()
         now, records, varying = time.time_ns() // 10**6, [], self._varying_axes()
+        files: list[tuple[Record, str, SparseConfusion]] = []
         shares_experiment = self._results.manifest.spec["tracking"]["experiment"] is not None
         for child, (metrics, seconds) in zip(children, self._metrics(children), strict=True):
             config = trials.configs[child.row]
@@ -144,7 +155,9 @@ class Children:
                 name, numbers = f"seed={params['split_seed']} {name}", [*varying, "split_seed"]
             texts = {axis: value if type(value) is str else value_text(value) for axis, value in params.items()}
             # MLflow compares params as text, and only metrics as numbers.
-            metrics += [(axis, float(params[axis]), 0) for axis in numbers if type(params.get(axis)) in (int, float)]
+            for axis in numbers:
+                if type(params.get(axis)) in (int, float):
+                    metrics[axis, 0] = float(params[axis])
             tags = {PARENT_TAG: parent_id, CURRENT_TAG: "true"}
             if shares_experiment:
                 tags["facesweep.sweep"] = self._results.folder.name
@@ -160,21 +173,23 @@ class Children:
                 record.status = "FAILED"
             if not seconds and not (trials.state[child.row, child.columns] == DONE).any():
                 continue
-            record.artifacts["confusion.csv"] = self._csv(trials.confusion(child.row, child.columns))
+            files.append((record, "confusion.csv", trials.confusion(child.row, child.columns)))
             if config.is_ensemble:
                 before_committee = trials.member_confusion(child.row, child.columns)
-                metrics.append(("member_accuracy", before_committee.accuracy(trials.people), 0))
-                record.artifacts["member_confusion.csv"] = self._csv(before_committee)
+                metrics["member_accuracy", 0] = before_committee.accuracy(trials.people)
+                files.append((record, "member_confusion.csv", before_committee))
+        for (record, file, _), content in zip(files, self._csv([cells for *_, cells in files]), strict=True):
+            record.artifacts[file] = content
         return records
 
-    def _metrics(self, children: Sequence[Child]) -> list[tuple[list[Metric], float]]:
+    def _metrics(self, children: Sequence[Child]) -> list[tuple[Metrics, float]]:
         """Each run's scores and costs, and the seconds of all its trials."""
         results, trials, name = self._results, self._results.trials, self._results.objective.name
         by_columns: dict[tuple[int, ...], list[int]] = {}
         for place, child in enumerate(children):
             if child.columns and not (self.per_trial and child.outcome.startswith(_FAILED)):
                 by_columns.setdefault(child.columns, []).append(place)
-        found: list[tuple[list[Metric], float]] = [([], 0.0) for _ in children]
+        found: list[tuple[Metrics, float]] = [({}, 0.0) for _ in children]
         for columns, places in by_columns.items():
             rows, seeds = np.array([children[place].row for place in places]), trials.seeds[list(columns)].tolist()
             scores, means = trials.score(rows), trials.measures(rows, columns)
@@ -184,19 +199,13 @@ class Children:
                 means[f"{name}_std"] = std_over_seeds(scores)
             if results.second_objective == "model_size":
                 means["model_size"] = results.cost("model_size", rows)
-            values, key, zeros = (
-                np.array(list(means.values())).T.tolist(),
-                [f"seed_{name}"] * len(seeds),
-                [0] * len(means),
-            )
-            totals = seconds.sum(axis=1).tolist()
-            for place, its_means, by_seed, total in zip(
-                places, values, scores[:, columns].tolist(), totals, strict=True
+            points, values = [(key, 0) for key in means], list(means.values())
+            if not self.per_trial:
+                points, values = points + [(f"seed_{name}", seed) for seed in seeds], [*values, *scores[:, columns].T]
+            for place, its_values, total in zip(
+                places, np.array(values).T.tolist(), seconds.sum(axis=1).tolist(), strict=True
             ):
-                metrics = list(zip(means, its_means, zeros, strict=True))
-                if not self.per_trial:
-                    metrics += zip(key, by_seed, seeds, strict=True)
-                found[place] = metrics, total
+                found[place] = dict(zip(points, its_values, strict=True)), total
         return found
 
     def _varying_axes(self) -> list[str]:

@@ -29,7 +29,7 @@ from tracking.mlflow.record import (
     WINNER_TAG,
     Files,
     Logged,
-    Metric,
+    Metrics,
     ModelRecord,
     Parent,
     Record,
@@ -196,7 +196,7 @@ class ClientWriter:
         run_id, now = run.info.run_id, time.time_ns() // 10**6
         client.log_batch(
             run_id,
-            [Metric(key, value, now, step) for key, value, step in metrics or ()],
+            [Metric(key, value, now, step) for (key, step), value in (metrics or {}).items()],
             [Param(*param) for param in record.params.items() if param[0] not in run.data.params],
             [RunTag(*tag) for tag in record.tags.items()],
             synchronous=True,
@@ -212,20 +212,21 @@ class ClientWriter:
         client.set_tag(run_id, IDENTITY_TAG, identity(self._sweep_id, record.key, record.revision), True)
         self.logged[record.key] = Logged(run_id, record.revision, run.info.start_time)
 
-    def _missing_metrics(self, run: Any, record: Record) -> list[Metric] | None:
+    def _missing_metrics(self, run: Any, record: Record) -> Metrics | None:
         """What must be added for the run to show the record's metrics, or None if adding cannot do that."""
-        latest, keys = run.data.metrics, {key for key, *_ in record.metrics}
+        latest, keys = run.data.metrics, {key for key, _ in record.metrics}
         surplus = [key for key in OUR_METRICS.intersection(latest) - keys if not math.isnan(latest[key])]
         by_seed = [key for key in keys & latest.keys() & OUR_METRICS if key.startswith("seed_")]
         points = {
-            (key, point.value, point.step)
+            ((key, point.step), point.value)
             for key in by_seed
             for point in self._client.get_metric_history(run.info.run_id, key)
         }
-        if record.key != PARENT_KEY and (surplus or not points <= set(record.metrics)):
+        if record.key != PARENT_KEY and (surplus or not points <= record.metrics.items()):
             return None
-        present = points | {(key, value, 0) for key, value in latest.items() if key not in by_seed}
-        return [metric for metric in record.metrics if metric not in present] + [(key, math.nan, 0) for key in surplus]
+        present = points | {((key, 0), value) for key, value in latest.items() if key not in by_seed}
+        missing = dict(metric for metric in record.metrics.items() if metric not in present)
+        return missing | {(key, 0): math.nan for key in surplus}
 
     def _retire(self, key: str, new_key: str) -> None:
         from mlflow.entities import RunTag

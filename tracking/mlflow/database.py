@@ -22,7 +22,9 @@ _BUSY_SECONDS = 60
 def connect(uri: TrackingUri) -> Any:
     """A DB-API connection."""
     if uri.sqlite_path is not None:
-        return sqlite3.connect(uri.sqlite_path, timeout=_BUSY_SECONDS, isolation_level="IMMEDIATE")
+        return sqlite3.connect(
+            uri.sqlite_path, timeout=_BUSY_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False
+        )
     import sqlalchemy
 
     return sqlalchemy.create_engine(uri.text, poolclass=sqlalchemy.NullPool).raw_connection()

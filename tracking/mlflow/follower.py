@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from facecore.errors import InputError
@@ -131,7 +132,8 @@ class Follower:
 def serve() -> None:
     """Follow each sweep whose settings arrive. The end of the input means that the driver has finished, or died."""
     followers: dict[int, Follower] = {}
-    threads = []
+    threads = [threading.Thread(target=import_module, args=["tracking.report.figures.confusion"], daemon=True)]
+    threads[0].start()  # for the best runs' pictures, while there is nothing to log yet
     for number, order in map(json.loads, sys.stdin.buffer):
         if isinstance(order, str):
             followers[number].hear(order)
@@ -148,5 +150,6 @@ def serve() -> None:
 
 if __name__ == "__main__":
     gc.set_threshold(100_000)  # nearly all that is allocated here is rows, without cycles
+    sys.setswitchinterval(0.0005)  # or each statement would wait 5 ms for the thread that formats the runs
     serve()
     os._exit(0)  # all is committed, and the driver is waiting

@@ -54,13 +54,13 @@ def parent_record(
     artifacts: dict[str, bytes | Path] = {"spec.json": json.dumps(spec, indent=2, ensure_ascii=False).encode()}
     artifacts |= source_files(results.code)
     ended = None if status == "RUNNING" else manifest.created_ms + int(1000 * manifest.wall_seconds)
-    record = Record(PARENT_KEY, "", folder.name, manifest.created_ms, ended, params, [], tags, artifacts, status)
+    record = Record(PARENT_KEY, "", folder.name, manifest.created_ms, ended, params, {}, tags, artifacts, status)
     record.dataset = _dataset(results, spec["data"]["path"])
     if summary is None:
         tags[CURRENT_TAG] = "false"
         note = [{"RUNNING": "The sweep is running.", "KILLED": "The sweep was stopped."}.get(status, "No winner.")]
     else:
-        record.metrics = [(key, float(value), 0) for key, value in _figures(summary, manifest.wall_seconds).items()]
+        record.metrics = {(key, 0): float(value) for key, value in _figures(summary, manifest.wall_seconds).items()}
         tags |= {WINNER_TAG: describe(summary.params), _PARAMS_TAG: value_text(summary.params)[:_LONGEST_TAG]}
         facts = {name: markdown_text(text) for name, text in summary.facts(len(manifest.seeds)).items()}
         if winner_run:

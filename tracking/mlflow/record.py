@@ -28,7 +28,7 @@ _FORMS = ("{}", "{}_std", "seed_{}", "winner_{}", "holdout_{}", "corrected_{}", 
 OUR_METRICS = {form.format(name) for form in _FORMS for name in OBJECTIVES}
 OUR_METRICS |= {"fit_seconds", "predict_seconds", "member_accuracy", "model_size", "configurations", "wall_seconds"}
 
-Metric = tuple[str, float, int]  # key, value, step
+Metrics = dict[tuple[str, int], float]  # by key and step
 Files = Mapping[str, bytes | Path]
 
 
@@ -53,7 +53,7 @@ class Record:
     start_ms: int
     end_ms: int | None
     params: dict[str, str]
-    metrics: list[Metric]  # of one key, in the order of their steps
+    metrics: Metrics  # of one key, in the order of their steps
     tags: dict[str, str]
     artifacts: dict[str, bytes | Path] = field(default_factory=dict)
     status: str = "FINISHED"

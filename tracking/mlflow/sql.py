@@ -12,10 +12,10 @@ from tracking.mlflow.uri import TrackingUri
 COLUMNS = {
     "runs": "run_uuid name status start_time end_time artifact_uri experiment_id user_id lifecycle_stage source_type "
     "source_name entry_point_name source_version deleted_time",
-    "params": "run_uuid key value",
-    "tags": "run_uuid key value",
-    "metrics": "run_uuid key value step timestamp is_nan",
-    "latest_metrics": "run_uuid key value step timestamp is_nan",
+    "params": "run_uuid value key",
+    "tags": "run_uuid value key",
+    "metrics": "run_uuid value key step timestamp is_nan",
+    "latest_metrics": "run_uuid value key step timestamp is_nan",
     "experiment_tags": "experiment_id key value",
     "experiments": "name artifact_location lifecycle_stage creation_time last_update_time workspace experiment_id",
     "datasets": "dataset_uuid experiment_id name digest dataset_source_type dataset_source dataset_schema "
@@ -35,6 +35,7 @@ _ON_CONFLICT = {
     "logged_model_tags": "(model_id, tag_key) DO UPDATE SET tag_value = excluded.tag_value",
 }
 _ROWS_A_STATEMENT = 2000
+_RUNS_A_STATEMENT, _KEYS_A_STATEMENT = 1000, 30  # SQLite binds at most 32,766 values
 
 
 class Tables:
@@ -64,11 +65,30 @@ class Tables:
         """Rows may leave out their last columns."""
         for start in range(0, len(rows), _ROWS_A_STATEMENT):
             some = rows[start : start + _ROWS_A_STATEMENT]
-            columns = COLUMNS[table].split()[: len(some[0])]
-            values = ",".join([f"({marks(columns)})"] * len(some))
-            conflict = _ON_CONFLICT.get(table, "DO NOTHING")
-            statement = f"INSERT INTO {table} ({','.join(columns)}) VALUES {values} ON CONFLICT {conflict}"
-            self.execute(statement, reduce(iadd, some, []))  # twice as quick as itertools.chain
+            self._insert(table, len(some[0]), _values(some), _flat(some))
+
+    def insert_by_key(
+        self, table: str, run_ids: Sequence[str], keys: Sequence[tuple[Any, ...]], values: Sequence[Sequence[Any]]
+    ) -> None:
+        """A row for each run and key: the run's id, its value for the key, and the key's columns.
+
+        The database pairs them up, which takes half as long as handing it every row.
+        """
+        for first in range(0, len(keys), _KEYS_A_STATEMENT):
+            some = slice(first, first + _KEYS_A_STATEMENT)
+            numbered = [(number, *key) for number, key in enumerate(keys[some])]
+            cases = " ".join(f"WHEN {number} THEN r.column{number + 2}" for number, *_ in numbered)
+            rest = ",".join(f"k.column{place + 2}" for place in range(len(keys[0])))
+            rows = [(run_id, *own[some]) for run_id, own in zip(run_ids, values, strict=True)]
+            for start in range(0, len(rows), _RUNS_A_STATEMENT):
+                runs = rows[start : start + _RUNS_A_STATEMENT]
+                pairs = f"({_values(runs)}) AS r CROSS JOIN ({_values(numbered)}) AS k"
+                source = f"SELECT r.column1, CASE k.column1 {cases} END, {rest} FROM {pairs} WHERE true"
+                self._insert(table, 2 + len(keys[0]), source, _flat(runs + numbered))
+
+    def _insert(self, table: str, width: int, source: str, values: list[Any]) -> None:
+        columns, conflict = ",".join(COLUMNS[table].split()[:width]), _ON_CONFLICT.get(table, "DO NOTHING")
+        self.execute(f"INSERT INTO {table} ({columns}) {source} ON CONFLICT {conflict}", values)
 
     def columns(self, table: str) -> set[str]:
         """Empty if there is no such table."""
@@ -117,3 +137,11 @@ class Tables:
 def marks(values: Sequence[Any]) -> str:
     """A placeholder for each value."""
     return ",".join("?" * len(values))
+
+
+def _values(rows: Sequence[tuple[Any, ...]]) -> str:
+    return "VALUES " + ",".join([f"({marks(rows[0])})"] * len(rows))
+
+
+def _flat(rows: Sequence[tuple[Any, ...]]) -> list[Any]:
+    return reduce(iadd, rows, [])  # twice as quick as itertools.chain

@@ -1,33 +1,31 @@
 """One configuration's curves over all seeds: ROC, CMC, the score histograms, and identification among strangers."""
 
+from collections.abc import Callable
+
 import numpy as np
 from markupsafe import escape
 
-from facecore.arrays import Array, Floats
+from facecore.arrays import Floats
 from facecore.evaluation.verification import NO_PAIR
 from facecore.text import counted
 from facecore.user_code import USER_ERRORS
 from tracking.analysis.results import Results
-from tracking.analysis.scores import PairScores, pair_scores
+from tracking.analysis.scores import PairScores
 from tracking.report.commands import command
 from tracking.report.figures.charts import Curve, Scale, chart
 from tracking.report.page import Block, Picture, code
 
-# Refitting for the curves may take this long, or this share of the sweep's time if that is more.
-_SECONDS, _SHARE_OF_SWEEP = 10.0, 0.1
-_MOST_PAIRS = 20_000_000
 _RANKS, _BINS, _MOST_POINTS = 20, 60, 400
 
 
-def curves(results: Results, row: int, features: Array | None = None) -> list[Block]:
-    """Pass the row's `features` if they are already computed."""
+Scored = Callable[[], tuple[PairScores, int]]
+
+
+def curves(results: Results, row: int, scored: Scored) -> list[Block]:
+    """`scored` gives the row's `scores_for_curves`."""
     seeds, folds = len(results.trials.seeds), results.protocol.n_folds
-    each = float(results.trials.seconds[row].sum()) / (seeds * folds)
-    in_time = max(_SECONDS, _SHARE_OF_SWEEP * results.manifest.wall_seconds) / max(each, 1e-6)
-    in_memory = _MOST_PAIRS * folds / (results.manifest.test_images * results.trials.people)
-    fits = max(1, int(min(in_time, in_memory, seeds * folds)))
     try:
-        found = pair_scores(results, row, features, fits)
+        found, fits = scored()
     except USER_ERRORS as error:  # a user's classifier may be gone or broken, and the rest is still worth having
         return [f"There are no curves, as the configuration cannot be fitted again: {error}"]
     if not len(found.genuine):

@@ -1,6 +1,7 @@
 """The sections of a sweep's report."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 from markupsafe import escape
@@ -10,10 +11,11 @@ from facecore.text import counted
 from facecore.user_code import USER_ERRORS
 from tracking.analysis.importance import Effect, axis_effects
 from tracking.analysis.results import Results
+from tracking.analysis.scores import scores_for_curves
 from tracking.analysis.tables import Table, configurations_table
 from tracking.report import landscape, mistakes
 from tracking.report.commands import command
-from tracking.report.curves import curves
+from tracking.report.curves import Scored, curves
 from tracking.report.explorer import explorer
 from tracking.report.findings import findings
 from tracking.report.glossary import Glossary, named_axes
@@ -26,9 +28,9 @@ from tracking.text import describe
 _LEADERS, _SIMPLEST, _CAUSES, _EXAMPLES = 10, 5, 10, 3
 
 
-def write_report(results: Results, features: Array | None = None) -> None:
-    """Write the report, and its copy without faces. Pass the winner's `features` if they are already computed."""
-    page = _page(results, features) if len(results.ranking) else _page_without_winner(results)
+def write_report(results: Results, features: Array | None = None, scored: Scored | None = None) -> None:
+    """Write the report, and its copy without faces. Pass the winner's `features` and scores if they are under way."""
+    page = _page(results, features, scored) if len(results.ranking) else _page_without_winner(results)
     for with_faces in (True, False):
         results.report_file(with_faces).write(page.html(with_faces))
 
@@ -56,16 +58,20 @@ def sweep_figures(results: Results, effects: dict[str, Effect]) -> list[Section]
     ]
 
 
-def configuration_figures(results: Results, row: int, features: Array | None = None) -> list[Section]:
+def configuration_figures(
+    results: Results, row: int, features: Array | None = None, scored: Scored | None = None
+) -> list[Section]:
     """The sections on one ranked configuration, which in the report is the winner."""
     return [
         Section("By group", by_group(results, row)),
         Section("The winner's errors", _mistakes(results, row, features)),
-        Section("The winner's curves", curves(results, row, features)),
+        Section(
+            "The winner's curves", curves(results, row, scored or partial(scores_for_curves, results, row, features))
+        ),
     ]
 
 
-def _page(results: Results, features: Array | None) -> Page:
+def _page(results: Results, features: Array | None, scored: Scored | None) -> Page:
     effects, glossary = axis_effects(results), Glossary(results)
     found, facts = lead(results, effects, glossary, features)
     others = glossary.explain(results.varying_axes)
@@ -73,7 +79,7 @@ def _page(results: Results, features: Array | None) -> Page:
         Section("Leaders", [*([f"Other axes. {others}"] if others else []), *_leaders(results)]),
         Section("Every configuration", explorer(results, list(effects))),
         *sweep_figures(results, effects),
-        *configuration_figures(results, int(results.ranking[0]), features),
+        *configuration_figures(results, int(results.ranking[0]), features, scored),
         Section("Not ranked", _unranked(results)),
     ]
     headline = results.summary.headline()

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -54,10 +55,15 @@ def confusion_pictures(cells: Sequence[SparseConfusion], people: Sequence[Any], 
             (right - left, top - bottom), Image.Resampling.NEAREST
         )
         picture.paste(matrix, (left, picture.height - top))
-        stream = io.BytesIO()
-        picture.save(stream, "png", compress_level=1)
-        pictures.append(stream.getvalue())
-    return pictures
+        pictures.append(picture)
+    with ThreadPoolExecutor(4) as threads:
+        return list(threads.map(_png, pictures))
+
+
+def _png(picture: Image.Image) -> bytes:
+    stream = io.BytesIO()
+    picture.save(stream, "png", compress_level=1)
+    return stream.getvalue()
 
 
 def _paint(cells: SparseConfusion, people: int, among: Integers | None = None) -> Array:
