@@ -13,10 +13,11 @@ from facecore.errors import InputError
 from facecore.text import counted
 from sweeps.console import Console, duration
 from sweeps.execution.executor import Executor, Pace
+from sweeps.execution.processes import early_start
 from sweeps.execution.resources import measure_needs
 from sweeps.execution.scheduler import Scheduler
 from sweeps.phases.changes import describe_stored, remember_ranking
-from sweeps.phases.conclusion import conclude
+from sweeps.phases.conclusion import conclude, load_libraries
 from sweeps.phases.labels import record_labels
 from sweeps.phases.preparation import Sweep, prepare
 from sweeps.phases.sending import wait_until_sent
@@ -64,16 +65,19 @@ def run(
     """
     console, workspace = Console(quiet), Workspace(dir)
     overrides = [overrides] if isinstance(overrides, str) else list(overrides)
-    request = read_request(spec, overrides + ([] if workers is None else [f"run.workers={workers}"]), workspace)
-    uri = TrackingUri.choose(tracking_uri, workspace) if tracking else None
-    address = ray_address(address, request.spec.run.workers)
-    if request.is_comparison(data):
-        from sweeps.comparison.plan import plan_comparison
-        from sweeps.comparison.runner import run_comparison
+    overrides += [] if workers is None else [f"run.workers={workers}"]
+    with early_start() as start_worker:
+        request = read_request(spec, overrides, workspace, None if address else start_worker)
+        uri = TrackingUri.choose(tracking_uri, workspace) if tracking else None
+        address = ray_address(address, request.spec.run.workers)
+        with sharing_follower(uri):  # it starts on the core that reading the data leaves idle
+            if not request.is_comparison(data):
+                return SweepRun(prepare(request, data, name, workspace, console), uri, address, console).run()
+            from sweeps.comparison.plan import plan_comparison
+            from sweeps.comparison.runner import run_comparison
 
-        return run_comparison(plan_comparison(request, data, name, workspace, console), request, uri, address, console)
-    with sharing_follower(uri):  # it starts on the core that reading the data leaves idle
-        return SweepRun(prepare(request, data, name, workspace, console), uri, address, console).run()
+            plan = plan_comparison(request, data, name, workspace, console)
+            return run_comparison(plan, request, uri, address, console)
 
 
 def ray_address(address: str | None, workers: int | str | None) -> str | None:
@@ -174,6 +178,8 @@ class SweepRun:
 
             def show(computed: int, further_folds: int) -> None:
                 self.trials_done = stored + computed
+                if computed and self.executor.computes_elsewhere and sweep.spec.run.report:
+                    load_libraries()
                 self.is_handed_out = is_one_round and not self.executor.backlog.has_tasks()
                 if len(pruned := writer.plan.pruned) not in skipped:
                     skipped[len(pruned)] = int((trials.state[pruned] == MISSING).sum())

@@ -7,6 +7,8 @@ import numpy as np
 
 from facecore.arrays import Integers
 
+_DENSE = 32  # with fewer cells than this for each number, counting them all is quicker than sorting
+
 
 class SparseConfusion(NamedTuple):
     """The non-zero cells of a confusion matrix."""
@@ -32,7 +34,7 @@ def cell_numbers(truth: Integers, predicted: Integers, people: int) -> Integers:
 
 def count_cells(numbers: Integers, people: int, earlier: SparseConfusion | None = None) -> SparseConfusion:
     """Count one vote for each of the cell numbers, on top of an earlier count."""
-    if people * people > 32 * len(numbers):
+    if people * people > _DENSE * len(numbers):
         counted = SparseConfusion(*np.unique(numbers, return_counts=True))
         return counted if earlier is None else add_cells([earlier, counted])
     counts = np.bincount(numbers, minlength=people * people)
@@ -45,7 +47,9 @@ def count_cells(numbers: Integers, people: int, earlier: SparseConfusion | None 
 def add_cells(parts: Sequence[SparseConfusion]) -> SparseConfusion:
     """The sum of several confusion matrices."""
     numbers = np.concatenate([part.numbers for part in parts])
-    order = np.argsort(numbers, kind="stable")
-    numbers, counts = numbers[order], np.concatenate([part.counts for part in parts])[order]
-    starts = np.flatnonzero(np.r_[True, numbers[1:] != numbers[:-1]][: len(numbers)])
-    return SparseConfusion(numbers[starts], np.add.reduceat(counts, starts, dtype=np.int64))
+    counts = np.concatenate([part.counts for part in parts])
+    if numbers.max(initial=0) < _DENSE * len(numbers):
+        dense = np.bincount(numbers, counts)
+        return SparseConfusion(nonzero := np.flatnonzero(dense > 0), dense[nonzero].astype(np.int64))
+    distinct, places = np.unique(numbers, return_inverse=True)
+    return SparseConfusion(distinct, np.bincount(places, counts).astype(np.int64))

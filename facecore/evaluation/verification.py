@@ -79,7 +79,8 @@ def summarise_scores(scores: Floats, truth: Integers, predictions: Integers, row
     known = np.flatnonzero(truth != STRANGER)
     genuine = scores[:, known, truth[known]]
     scores[:, known, truth[known]] = NO_PAIR
-    pairs = np.count_nonzero(scores[0] != NO_PAIR, axis=1)  # of each image
+    count = np.min_scalar_type(scores.shape[2])  # small integers add several times as fast
+    pairs = (scores[0] != NO_PAIR).sum(axis=1, dtype=count)  # of each image
     total = int(pairs.sum())
     impostors = np.sort(scores.reshape(len(scores), -1))[:, -total:]
     outscored = np.zeros(scores.shape[:2], np.min_scalar_type(total))
@@ -91,7 +92,7 @@ def summarise_scores(scores: Floats, truth: Integers, predictions: Integers, row
     rate = eer[:, None]
     slope = (np.abs(far - rate) < rate / 2).mean(axis=1, keepdims=True) / rate.clip(min=1e-12)
     threshold = impostors[np.arange(len(scores)), (total - 1 - (eer * total).astype(int)).clip(min=0)]
-    accepted = (scores > threshold[:, None, None]).sum(axis=2, dtype=np.min_scalar_type(scores.shape[2]))
+    accepted = (scores > threshold[:, None, None]).sum(axis=2, dtype=count)
     errors = (accepted - accepted.sum(axis=1, keepdims=True) / total * pairs) * (slope * len(known) / total)
     rejected = far > rate
     errors[:, known] += rejected - rejected.mean(axis=1, keepdims=True) + rate * (1 + slope)

@@ -83,13 +83,17 @@ class Gallery:
         """The predictions of one size and one k, with every person's confidence."""
         queries = queries[:size]
         measure = METRICS[metric](self.points[:size], np.array([size]))
-        found = np.empty((k, queries.shape[1]), np.intp)
+        person = self.class_index.person
+        neighbors = np.empty((k, queries.shape[1]), person.dtype)
         by_person = np.empty((len(self.class_index.counts), queries.shape[1]))
         for block in self._blocks(queries, least=256):
-            scores = next(measure.scores(queries[:, block]))
-            nearest(scores, found[:, block])
-            by_person[:, block] = self.class_index.reduce(np.minimum, scores).T
-        neighbors = self.class_index.person[found]
+            scores = next(measure.scores(queries[:, block], "F" if k == 1 else "C"))
+            by_person[:, block] = least = self.class_index.reduce(np.minimum, scores).T
+            if k == 1 and np.count_nonzero(least == least.min(axis=0)) == len(scores):  # no two people tie
+                neighbors[0, block] = least.argmin(axis=0)
+            else:
+                nearest(np.ascontiguousarray(scores), found := np.empty((k, len(scores)), np.intp))
+                neighbors[:, block] = person[found]
         choice = vote(neighbors, np.array([k]))[0] if k > 2 else neighbors[0]
         return MemberScores(choice, neighbors, closeness(measure.squared_distances(by_person, queries)))
 

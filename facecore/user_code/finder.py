@@ -4,7 +4,7 @@ import hashlib
 import importlib
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import reduce
 from importlib import metadata
 from pathlib import Path
@@ -20,10 +20,16 @@ class CodeFinder:
     """Takes each snapshot once, so that a file which is edited while a sweep runs does not affect that sweep.
 
     Modules are looked for among the installed packages, then in `folders`, then on Python's path. `known` are
-    snapshots to use as they are.
+    snapshots to use as they are. `before_import` hears which installed packages are about to be imported.
     """
 
-    def __init__(self, folders: Sequence[Path] = (), known: Iterable[UserCode] = ()) -> None:
+    def __init__(
+        self,
+        folders: Sequence[Path] = (),
+        known: Iterable[UserCode] = (),
+        before_import: Callable[[Collection[str]], object] | None = None,
+    ) -> None:
+        self._before_import = before_import or (lambda _: None)
         self.folders = list(dict.fromkeys(str(folder.resolve()) for folder in folders))
         self._found = {code.name: register(code) for code in known}
 
@@ -49,11 +55,12 @@ class CodeFinder:
             raise InputError(f'{name!r} names no class or function. Write it as "module:name", without .py or a path.')
         try:
             if module != "__main__" and is_installed(module):
+                self._before_import([top := module.partition(".")[0]])
                 with off_standard_output():
                     importlib.import_module(module)
-                top = module.partition(".")[0]
                 return UserCode(name, _digest([top, _version(top)]), packages=(top,))
             if module != "__main__" and (code := self._from_files(name)) is not None:
+                self._before_import(code.packages)
                 path = list(sys.path)
                 register(code).value  # noqa: B018
                 # A module that extends sys.path may import more of the user's code than could be found before.

@@ -23,7 +23,6 @@ from sweeps.result import SweepResult
 from sweeps.runner import RESUME_NOTE, SweepRun, describe_work
 from sweeps.search.grid import CannotExistError
 from sweeps.spec.request import Request
-from tracking.mlflow.background import sharing_follower
 from tracking.mlflow.uri import TrackingUri
 from tracking.store.repeating import with_absolute_paths
 
@@ -90,7 +89,7 @@ def run_sweeps(plan: Plan, uri: TrackingUri | None, address: str | None, console
         *([f"No method or feature in this spec uses {', '.join(sorted(ignored))}"] if ignored else []),
     ):
         console.say(line)
-    with sharing_ray(), sharing_follower(uri), ThreadPoolExecutor(_MOST_AT_ONCE) as threads:
+    with sharing_ray(), ThreadPoolExecutor(_MOST_AT_ONCE) as threads:
         try:
             results = _in_turn(runs, threads, console)
         except BaseException as error:

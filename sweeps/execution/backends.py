@@ -1,9 +1,6 @@
-"""Where a pool's workers live: in Ray's actors, in plain processes, or on threads of this process."""
+"""Where a pool's workers live: in Ray's actors, or on threads of this process. See also `processes`."""
 
-import ctypes
 import pickle
-import signal
-import sys
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -15,17 +12,15 @@ from weakref import WeakValueDictionary
 
 from facecore.arrays import Array
 from facecore.errors import InputError
-from sweeps.execution.actor import Shipment, WorkerLostError, actor_class
-from sweeps.execution.child import ChildProcess, ProcessLostError, outcome_of
+from sweeps.execution.actor import Shipment, WorkerLostError
+from sweeps.execution.child import outcome_of
 from sweeps.execution.feature_job import AnyTask
 from sweeps.execution.interruption import Interrupted, interrupt
-from sweeps.execution.launcher import ONE_THREAD
 from sweeps.execution.session import RaySession
 from sweeps.execution.worker import Worker
 from tracking.store.features import Features
 
 _CORES_SECONDS = 2.0
-_PR_SET_PDEATHSIG = 1
 
 
 class Backend(ABC):
@@ -98,7 +93,7 @@ class RayBackend(Backend):
     def read(self, done: Future[Any]) -> Any:
         if (error := done.exception()) is not None and not isinstance(error, WorkerLostError):
             raise self._session.explain(error)
-        return _unpickled(done.result())
+        return unpickled(done.result())
 
     def explain(self, error: Exception) -> Exception:
         return self._session.explain(error)
@@ -117,45 +112,6 @@ class RayBackend(Backend):
         self._objects.add(key := next(self._session.keys))
         self._unchecked.append(self._session.call("put", key, value))
         return key
-
-
-class ProcessBackend(Backend):
-    """Plain processes, for the user's code where Ray is not worth starting. Each holds one set of features."""
-
-    def __init__(self, shipment: Shipment) -> None:
-        self._shipment = shipment
-        self._features: WeakValueDictionary[ChildProcess, Features] = WeakValueDictionary()
-
-    def start(self) -> tuple[ChildProcess, Future[Any]]:
-        child = ChildProcess(_ProcessActor, environment=ONE_THREAD)
-        return child, child.call("start", self._shipment)
-
-    def run(self, handle: ChildProcess, step: str, task: AnyTask, features: Features) -> Future[Any]:
-        is_there = self._features.get(handle) is features
-        self._features[handle] = features
-        return handle.call("run", step, pickle.dumps(task), None if is_there else features.rows)
-
-    def read(self, done: Future[Any]) -> Any:
-        if (error := done.exception()) is not None:
-            raise WorkerLostError("its worker died" if isinstance(error, ProcessLostError) else repr(error))
-        return _unpickled(done.result())
-
-    def kill(self, handle: ChildProcess) -> None:
-        self._features.pop(handle, None)
-        handle.close()
-
-
-class _ProcessActor:
-    def __init__(self) -> None:
-        if sys.platform == "linux":  # or code that never lets go of the interpreter would outlive a killed driver
-            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        self._actor = actor_class()()
-        self.start = self._actor.start
-
-    def run(self, step: str, task: bytes, features: Array | None) -> Any:
-        if features is not None:
-            self._features = features
-        return self._actor.run(step, task, self._features)
 
 
 class ThreadBackend(Backend):
@@ -208,5 +164,5 @@ class _WorkerThread(threading.Thread):
                 outcome.set_exception(error)
 
 
-def _unpickled(result: Any) -> Any:
+def unpickled(result: Any) -> Any:
     return pickle.loads(result) if isinstance(result, bytes) else result

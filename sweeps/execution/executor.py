@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 from facecore.evaluation.paths import EnsemblePath
 from facecore.user_code import UserCode
 from sweeps.execution.actor import Shipment
-from sweeps.execution.backends import ProcessBackend, RayBackend, ThreadBackend
+from sweeps.execution.backends import RayBackend, ThreadBackend
 from sweeps.execution.backlog import Backlog, features_of
 from sweeps.execution.feature_job import AnyJob
 from sweeps.execution.job import Job
 from sweeps.execution.pool import Assignment, Crash, Pool
+from sweeps.execution.processes import ProcessBackend
 from sweeps.execution.resources import Needs
 from sweeps.execution.session import NoLocalRayError, RaySession, caller_has_ray, open_session, shared_session
 from sweeps.execution.shipping import pack
@@ -31,7 +32,9 @@ RAY_START_SECONDS, _RAY_REUSE_SECONDS = 3.0, 0.3
 _PATIENCE_SECONDS, _LOCAL_START_SECONDS = 10.0, 180.0
 _TICK_SECONDS = 0.1
 # Threads start at once, and most of our own work leaves the interpreter's lock free. Beyond a few, they queue for it.
-_THREAD_SECONDS, _MOST_THREADS, _THREAD_EFFICIENCY = 0.1, 4, 0.8
+_THREAD_SECONDS, _MOST_WITHOUT_RAY, _THREAD_EFFICIENCY = 0.1, 4, 0.8
+# Plain processes serve what threads cannot. They take a moment to start, and each needs a copy of the data.
+_PROCESS_SECONDS, _MOST_COPIED_BYTES = 1.5, 2**27
 _TINY_MEMBER_SECONDS = 0.003
 
 
@@ -68,10 +71,12 @@ class Executor:
         self.watchdog = Watchdog(self.backlog, options.timeout, notify)
         self._queue = self.backlog.queue
         self._local: Worker | None = None
-        self._nearby: Pool | None = None  # for the user's code, without Ray
+        self._nearby: Pool | None = None  # for the user's code, without Ray; for all work once it `_is_spread`
+        self._is_spread = False
         self._threads: Pool | None = None  # for our own code, without Ray
         self._cpu_seconds = time.process_time()
-        self._thread_count = min(needs.local_workers, _MOST_THREADS) if self._workers is None and not code else 1
+        self._cores_without_ray = min(needs.local_workers, _MOST_WITHOUT_RAY) if self._workers is None else 1
+        self._suits_threads = not code
         self._session: RaySession | None = None
         self._backend: RayBackend | None = None
         self._actors: Pool | None = None
@@ -79,7 +84,7 @@ class Executor:
         self._told_of_wait = False
         self._expected, self._measured = 0.3, 0.3  # of the tasks run without Ray, starting from trust in the estimates
         self.most_actors = 0
-        self.used_a_process = False  # for the user's code, without Ray
+        self.used_a_process = False  # without Ray
 
     def width(self) -> int:
         """How many tasks could run at once. On a cluster, this joins it first."""
@@ -92,13 +97,18 @@ class Executor:
                 time.sleep(_TICK_SECONDS / 10)
         return max(cores or 0, self._needs.local_workers)
 
+    @property
+    def computes_elsewhere(self) -> bool:
+        """Whether this process only hands out tasks and stores their results."""
+        return self._is_spread or self.most_actors > 0
+
     def run(self, jobs: Sequence[Job], pace: Pace, folds: FoldStore | None = None) -> Iterator[Batch | None]:
         """Yield each job's trials as it ends, and None now and then while waiting."""
         backlog = self.backlog
         backlog.add(jobs, folds)
         tiny = sum(job.seconds for job in jobs if _has_tiny_members(job))
         if self._threads is None and 2 * tiny > sum(job.seconds for job in jobs):
-            self._thread_count = 1
+            self._suits_threads = False
         later = sum(job.seconds * job.task_count - job.setup_seconds for job in jobs) * pace.more_to_come
         backlog.has_tasks()
         yield None  # the folds of an earlier command are no progress of this one
@@ -108,7 +118,7 @@ class Executor:
                 return
             try:
                 self._attend_to_ray(backlog.seconds + later)
-                self._attend_to_threads(backlog.seconds + later)
+                self._use_more_cores(backlog.seconds + later)
                 yield from self._step()
                 if self._actors and self._session and self._session.is_shared and pace == Pace() and not len(backlog):
                     self._actors.release_idle()  # to the next sweep
@@ -167,14 +177,14 @@ class Executor:
             self.most_actors = max(self.most_actors, self._actors.ready)
         if self._threads is not None:
             self._hand_out(self._threads)
-        if self._is_on_its_own() and self.backlog.has_tasks() and self._queue.peek().runs_user_code:
+        if self._has_work_nearby():
             if self._nearby is None:
                 self._nearby = Pool(
                     ThreadBackend(self._worker_arguments())
                     if self._keeps_to_this_process
                     else ProcessBackend(self._shipment(is_foreign=False))
                 )
-            self._nearby.grow(1)
+            self._nearby.grow(self._cores_without_ray if self._is_spread else 1)
             self.used_a_process = not self._keeps_to_this_process
             self._hand_out(self._nearby)
         elif self._nearby is not None and not self._nearby.busy and not self._is_on_its_own():
@@ -186,14 +196,16 @@ class Executor:
             actor = pool.idle[0]
             if pool is self._threads and self._session is not None:
                 return
-            if pool is not self._nearby:
-                job, task = self._queue.take(actor, actor.fold_keys)
-            elif self._is_on_its_own() and self._queue.peek().runs_user_code:
-                job, task = self._queue.take()
-            else:
+            if pool is self._nearby and not self._has_work_nearby():
                 return
+            is_alone = pool is self._nearby and not self._is_spread  # it takes turns with this thread
+            job, task = self._queue.take() if is_alone else self._queue.take(actor, actor.fold_keys)
             if not job.is_withdrawn:
                 pool.submit(actor, job, task, features_of(job))
+
+    def _has_work_nearby(self) -> bool:
+        has_work = self._is_on_its_own() and self.backlog.has_tasks()
+        return has_work and (self._is_spread or self._queue.peek().runs_user_code)
 
     def _is_on_its_own(self) -> bool:
         """Whether the work is done without Ray, at least until an actor is ready."""
@@ -204,7 +216,8 @@ class Executor:
         if not self._is_on_its_own() or (self._nearby and self._nearby.busy) or not self.backlog.has_tasks():
             return False
         job = self._queue.peek()
-        return not (job.runs_user_code or self._threads) and (self._session is None or job.seconds < LONG_SECONDS)
+        is_for_others = job.runs_user_code or self._threads or self._is_spread
+        return not is_for_others and (self._session is None or job.seconds < LONG_SECONDS)
 
     def _run_here(self) -> Batch | None:
         if self._local is None:
@@ -247,19 +260,25 @@ class Executor:
                 else "Ray's actors are still starting on this machine."
             )
 
-    def _attend_to_threads(self, seconds_left: float) -> None:
-        """They compute until Ray is started, if it ever is."""
+    def _use_more_cores(self, seconds_left: float) -> None:
+        """Threads or plain processes compute until Ray is started, if it ever is."""
         if self._session is None:
-            if self._threads is None and self._thread_count > 1 and seconds_left > _THREAD_SECONDS:
+            if (count := self._width_without_ray()) > 1 and not self._suits_threads:
+                self._is_spread |= seconds_left * self._measured / self._expected > _PROCESS_SECONDS
+            elif count > 1 and self._threads is None and seconds_left > _THREAD_SECONDS:
                 self._threads = Pool(ThreadBackend(self._worker_arguments()))
-                self._threads.grow(self._thread_count)
+                self._threads.grow(count)
         elif self._threads is not None and not self._threads.busy:
             self._threads.close()
             self._threads = None
 
+    def _width_without_ray(self) -> int:
+        return self._cores_without_ray if self._suits_threads or self._needs.data_bytes < _MOST_COPIED_BYTES else 1
+
     def _repays_ray(self, seconds: float) -> bool:
-        on_ray = (_THREAD_EFFICIENCY if self._thread_count > 1 else 1) / self._needs.local_workers
-        saved = seconds * self._measured / self._expected * (1 / self._thread_count - on_ray)
+        width = self._width_without_ray()
+        on_ray = (_THREAD_EFFICIENCY if self._suits_threads and width > 1 else 1) / self._needs.local_workers
+        saved = seconds * self._measured / self._expected * (1 / width - on_ray)
         return saved > (_RAY_REUSE_SECONDS if shared_session(self._address) else RAY_START_SECONDS)
 
     def _local_actors(self) -> int:
@@ -276,7 +295,7 @@ class Executor:
     def _do_without_ray(self, error: NoLocalRayError) -> None:
         self._notify(f"Going on without Ray: {error}.")
         self._may_use_ray = False
-        self._thread_count = 1 if self._code else min(self._local_actors(), _MOST_THREADS)
+        self._cores_without_ray = min(self._local_actors(), _MOST_WITHOUT_RAY)
         for work in self._let_go_of_ray():
             self._queue.add([(work.job, work.task)], in_front=True)
 

@@ -16,10 +16,10 @@ from facecore.methods import Limits
 from facecore.threads import one_blas_thread
 from facecore.user_code import UserCode
 from sweeps.execution.actor import Shipment
-from sweeps.execution.backends import ProcessBackend
 from sweeps.execution.child import ChildProcess
 from sweeps.execution.cost import fold_seconds
 from sweeps.execution.job import Job
+from sweeps.execution.processes import ProcessBackend
 from sweeps.execution.sweep_data import SweepData
 from sweeps.execution.worker import Task
 from tracking.store.features import Features

@@ -17,6 +17,7 @@ class Needs(NamedTuple):
 
     worker_bytes: int
     cache_bytes: int
+    data_bytes: int  # of the features that are held at once
     object_bytes: int  # for Ray's object store
     local_workers: int  # as many as the cores and the memory allow
 
@@ -34,4 +35,4 @@ def measure_needs(sweep_data: SweepData, features: Collection[FeatureKey], is_lo
     cache = int(min(_CACHE_BYTES, max(2**25, room / (4 * usable_cores())))) if is_local else _CACHE_BYTES
     worker = _BASE_BYTES + max(working, cache + working // 2)
     workers = max(1, min(usable_cores(), int(0.8 * room / worker)))
-    return Needs(worker, cache, int(1.1 * data) + (workers + 2) * 2**26, workers)
+    return Needs(worker, cache, data, int(1.1 * data) + (workers + 2) * 2**26, workers)

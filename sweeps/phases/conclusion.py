@@ -4,6 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import cache
+from importlib import import_module
+from threading import Thread
 from typing import TypeVar
 
 from facecore.arrays import Array
@@ -25,6 +27,12 @@ from tracking.store.files import json_bytes
 
 _SMALL_BYTES = 5_000_000
 T = TypeVar("T")
+
+
+@cache
+def load_libraries() -> None:
+    """Begin the imports of `conclude`, for a driver that has time for them now."""
+    Thread(target=lambda: [import_module(name) for name in ("scipy.linalg", "tracking.report.sweep")]).start()
 
 
 def conclude(results: Results, sweep_data: SweepData, with_report: bool, console: Console) -> None:

@@ -3,7 +3,7 @@
 import copy
 import json
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -85,10 +85,16 @@ class Request:
         return safe_name(f"{self.origin}-{Path(data_name).stem}" if data_name and not self.file else self.origin)
 
 
-def read_request(source: Source, overrides: Iterable[str] = (), workspace: Workspace | None = None) -> Request:
+def read_request(
+    source: Source,
+    overrides: Iterable[str] = (),
+    workspace: Workspace | None = None,
+    before_import: Callable[[Collection[str]], object] | None = None,
+) -> Request:
     """Read and check a spec. A module of the user's is looked for beside its file, then in the working folder.
 
     A name that is neither a file's nor a preset's is looked for among the sweeps of the `workspace`.
+    `before_import` is the `CodeFinder`'s, unless the spec says where the code runs.
     """
     parsed = parse_overrides(overrides)
     if source is None:
@@ -133,7 +139,7 @@ def read_request(source: Source, overrides: Iterable[str] = (), workspace: Works
         raise _in_file(file, error) from None
     tables = spec.space if "space" in document or not preset else []
     folders = [*(stored.module_folders if stored else ()), *([file.parent] if file else []), Path()]
-    finder = CodeFinder(folders, stored.code if stored else ())
+    finder = CodeFinder(folders, stored.code if stored else (), before_import if spec.run.workers is None else None)
     request = Request(spec, origin, file, preset, axis_overrides, finder, tables, lists)
     request.tables = [stage_names(table, finder) for table in tables]
     request.spaces()  # a slip in the space should not wait for the data to load

@@ -109,15 +109,14 @@ def pair_scores(results: Results, row: int, features: Array | None = None, most_
     fits = list(product(results.manifest.seeds, range(protocol.n_folds)))[:most_fits]
     pairs = len(fits) * results.manifest.test_images * results.trials.people // protocol.n_folds
     require_memory(8 * pairs, f"The scores of {pairs:,} pairs", "Run the sweep with fewer seeds first.")
-    for seed, number in fits:
-        split = protocol.split(seed, number)
-        background = protocol.background_images(seed)
-        with blas_threads_for(features.size):
-            found = _predict(
-                Fold(features, protocol.person, split, config.scale, seed, background=background), config, "raw"
-            )
-        seeds, truth = np.full(len(split.test), seed), protocol.truth(seed, split.test)
-        parts.append((seeds, split.test, truth, found.predictions[0], found.verification["scores"][0]))
+    with blas_threads_for(features.size):
+        for seed, number in fits:
+            split, background = protocol.split(seed, number), protocol.background_images(seed)
+            fold = Fold(features, protocol.person, split, config.scale, seed, background=background)
+            found, truth = _predict(fold, config, "raw"), protocol.truth(seed, split.test)
+            seeds = np.full(len(split.test), seed)
+            parts.append((seeds, split.test, truth, found.predictions[0], found.verification["scores"][0]))
+            del fold  # before the next is made: it may take gigabytes
     return PairScores(*map(np.concatenate, zip(*parts, strict=True)))
 
 
