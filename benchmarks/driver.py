@@ -1,6 +1,7 @@
-"""How many cores one driver can feed: a real Ray actor answers `surface`'s tasks with recorded results, at once.
+"""How many cores one driver can feed: real Ray actors answer `surface`'s tasks with recorded results, at once.
 
-The tasks are cut as for 128 cores. The actor shares this machine with the driver, so the figure errs on the low side.
+The tasks are cut as for 128 cores. Several actors keep a result waiting for the driver at all times. They share this
+machine with it, so the figure errs on the low side.
 """
 
 import json
@@ -25,7 +26,7 @@ from sweeps.execution.pool import Pool
 from sweeps.execution.scheduler import Scheduler
 from sweeps.execution.worker import Worker
 
-_WIDTH = 128
+_WIDTH, _ACTORS = 128, 4
 
 
 def driver() -> Iterator[Row]:
@@ -73,11 +74,12 @@ def _replay(folder: Path, name: str, tracking: bool) -> float:
             asked = pickle.loads(task)
             return self.outcomes[asked.fold_key.seed, int(asked.paths[0].ids[0])]
 
-    marks, submit, close = {}, Pool.submit, Scheduler.close
+    marks, hand_out, close = {}, Executor._hand_out, Scheduler.close
 
-    def timed_submit(*arguments: Any) -> None:
-        marks.setdefault("first", time.perf_counter())
-        submit(*arguments)
+    def timed_hand_out(executor: Executor, pool: Pool) -> None:
+        if marks or pool.ready == _ACTORS:
+            marks.setdefault("first", time.perf_counter())
+            hand_out(executor, pool)
 
     def timed_close(scheduler: Scheduler) -> None:
         close(scheduler)
@@ -85,16 +87,16 @@ def _replay(folder: Path, name: str, tracking: bool) -> float:
 
     with (
         patch.object(ray_driver, "actor_class", lambda: Replaying),
-        patch.object(Pool, "submit", timed_submit),
+        patch.object(Executor, "_hand_out", timed_hand_out),
         patch.object(Scheduler, "close", timed_close),
     ):
-        _sweep(folder / name, workers=1, tracking=tracking)
+        _sweep(folder / name, workers=_ACTORS, tracking=tracking)
     return (time.perf_counter() if tracking else marks["stored"]) - marks["first"]
 
 
 def _measure(folder: Path) -> dict[str, float]:
     found = {"computing": _record(folder)}
-    with local_ray(2, 2**28):
+    with local_ray(_ACTORS, 2**28):
         found["unlogged"] = sorted(_replay(folder, f"unlogged{turn}", False) for turn in range(3))[1]
         return found | {"logged": _replay(folder, "logged", True)}
 
