@@ -1,9 +1,12 @@
 """The best script for each feature, on one seed. People are numbered from 0, and a stranger's label is −1."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve, eigh
+from scipy.sparse import csr_array
 
 import facecore
 from benchmarks.script import Array, Script, class_means, distances, running_distances, votes
@@ -20,9 +23,9 @@ class Halves(NamedTuple):
     truth: Array
 
 
-def halves_of(faces: facecore.Dataset, strangers: float = 0.0) -> Halves:
+def halves_of(faces: facecore.Dataset, strangers: float = 0.0, size: float = 0.7) -> Halves:
     """Seed 0, with the training images sorted by person. The last people are the strangers."""
-    train, test = facecore.split(faces.y, 0.7, 0)
+    train, test = facecore.split(faces.y, size, 0)
     labels = np.where(faces.codes < round((1 - strangers) * len(faces.people)), faces.codes.astype(int), -1)
     train, test = train[labels[train] >= 0], np.r_[test, train[labels[train] < 0]]
     train = train[np.argsort(labels[train], kind="stable")]
@@ -118,6 +121,93 @@ def class_subspace(halves: Halves, most: int) -> Array:
         along = axes @ halves.test.T
         errors.append(lengths - 2 * along[0] + mean @ mean - np.cumsum((along[1:].T - axes[1:] @ mean).T ** 2, axis=0))
     return (np.argmin(errors, axis=0) == halves.truth).mean(axis=1)
+
+
+def centroid(halves: Halves) -> list[float]:
+    """Euclidean and cosine, from one product."""
+    mean = halves.train.mean(axis=0)
+    means = class_means(halves.train, halves.y) - mean
+    products, squares = (halves.test - mean) @ means.T, (means * means).sum(axis=1)
+    return [(s.argmax(axis=1) == halves.truth).mean() for s in (2 * products - squares, products / np.sqrt(squares))]
+
+
+def null_lda(halves: Halves, m_ldas: list[int]) -> list:
+    """The null space comes from a people × people eigenproblem."""
+    script = Script(*halves[:3])
+    means = class_means(script.train, script.y).T * np.sqrt(np.bincount(script.y))
+    solved = means / (script.within + script.between).diagonal()[:, None]
+    values, vectors = np.linalg.eigh(means.T @ solved)
+    basis = np.linalg.qr(solved @ vectors[:, values > 1 - 1e-7])[0]
+    directions = basis @ np.linalg.eigh((along := basis.T @ means) @ along.T)[1][:, ::-1]
+    return _along(script.train @ directions, script.test @ directions, m_ldas, halves)
+
+
+def kernel_fisher(halves: Halves, m_ldas: list[int], bandwidths: list[float], shrinkage: float = 0.1) -> list:
+    """One matrix of distances serves every width, and a Cholesky factor stands in for the kernel PCA."""
+    rows = np.r_[halves.train, halves.test] - halves.train.mean(axis=0)
+    images, squares, counts = len(halves.y), (rows * rows).sum(axis=1), np.bincount(halves.y)
+    squared = np.r_[rows[:images] @ rows[:images].T, rows[images:] @ rows[:images].T] * -2
+    squared += squares[:, None] + squares[:images]
+    targets = (halves.y[:, None] == np.arange(len(counts))) / np.sqrt(counts) - np.sqrt(counts) / images
+    found = []
+    for bandwidth in bandwidths:
+        kernel = np.exp(squared / -(bandwidth**2 * squared[:images].mean()))
+        kernel -= kernel[:images].mean(axis=0)
+        kernel -= kernel.mean(axis=1, keepdims=True)
+        means = kernel[:images] @ targets
+        ridge = shrinkage * (kernel[:images].trace() - (means * targets).sum()) / (images - 1)
+        solved = cho_solve(cho_factor((1 - shrinkage) * kernel[:images] + ridge * np.eye(images)), targets)
+        values, vectors = (part[..., : -max(m_ldas) - 1 : -1] for part in np.linalg.eigh(means.T @ solved))
+        points = kernel @ (solved @ (vectors / np.sqrt(values * (1 - (1 - shrinkage) * values))))
+        found.append(_along(points[:images], points[images:], m_ldas, halves))
+    return found
+
+
+def lpp(halves: Halves, m_pca: int, dims: list[int], neighbors: list[int]) -> list:
+    """One PCA and one search serve every graph."""
+    script, centred, found = Script(*halves[:3], m_pca), halves.train - halves.train.mean(axis=0), []
+    squared = centred @ centred.T * -2
+    squared -= (squared.diagonal() + squared.diagonal()[:, None]) / 2
+    np.fill_diagonal(squared, np.inf)
+    rows, near = np.arange(len(squared))[:, None], np.argpartition(squared, max(neighbors))[:, : max(neighbors)]
+    near = near[rows, squared[rows, near].argsort(axis=1)]
+    for count in neighbors:
+        edges = np.repeat(rows, count), near[:, :count].ravel()
+        graph = csr_array((squared[edges], edges), squared.shape)
+        graph = graph.maximum(graph.T)
+        graph.data = np.exp(-graph.data / graph.data.mean())
+        points = script.train
+        best = eigh(points.T @ (graph @ points), (points.T * graph.sum(axis=1)) @ points)[1][:, : -max(dims) - 1 : -1]
+        best /= np.linalg.norm(best, axis=0)
+        found.append(_along(points @ best, script.test @ best, dims, halves))
+    return found
+
+
+def crc(halves: Halves, ridges: list[float]) -> list[float]:
+    """A Cholesky factor a ridge, and residuals from the products alone."""
+    atoms, queries = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (halves.train, halves.test))
+    gram, products, found = atoms @ atoms.T, atoms @ queries.T, []
+    people = list(starmap(slice, pairwise(np.r_[0, np.cumsum(np.bincount(halves.y))])))
+    for ridge in ridges:
+        weights = cho_solve(cho_factor(gram + ridge * np.eye(len(gram))), products)
+        errors = [
+            (1 + (weights[own] * (gram[own, own] @ weights[own] - 2 * products[own])).sum(axis=0))
+            / (weights[own] ** 2).sum(axis=0)
+            for own in people
+        ]
+        found.append((np.argmin(errors, axis=0) == halves.truth).mean())
+    return found
+
+
+def comparison(splits: list[Halves], m_pcas: list[int], m_ldas: list[int], shrinkages: list[float]) -> list:
+    """Eigenfaces, Fisherfaces and LDA at each training size, from one PCA."""
+    found = []
+    for halves in splits:
+        script = Script(*halves[:3])
+        fits = [script.project(np.arange(m_pca), max(m_ldas)) for m_pca in m_pcas]
+        fits += [_regularized(script, shrinkage, halves.train.shape[1]) for shrinkage in shrinkages]
+        found += [_along(script.train, script.test, m_pcas, halves), *(_along(*fit, m_ldas, halves) for fit in fits)]
+    return found
 
 
 def _majority(named: list[Array], halves: Halves) -> float:

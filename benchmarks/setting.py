@@ -1,5 +1,6 @@
 """The data, the workloads, and timing whole commands."""
 
+import json
 import os
 import sys
 import tempfile
@@ -67,6 +68,12 @@ def faces_of(path: Path) -> facecore.Dataset:
 
 def text(values: Iterable[object]) -> str:
     return ",".join(map(str, values))
+
+
+def spaces_text(spaces: Iterable[dict[str, object]]) -> str:
+    """As TOML."""
+    tables = ("".join(f"{axis} = {json.dumps(values)}\n" for axis, values in space.items()) for space in spaces)
+    return "".join(f"[[space]]\n{table}" for table in tables)
 
 
 def command(*arguments: object, workspace: Path | None = None, env: dict[str, str] | None = None) -> Timing:

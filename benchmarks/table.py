@@ -19,7 +19,7 @@ from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 import facecore
-from benchmarks.setting import CORES, SCRATCH, Row, command, faces_of, public_set
+from benchmarks.setting import CORES, SCRATCH, Row, command, faces_of, public_set, spaces_text
 from facecore.arrays import Array
 
 DATA, TRAIN, SEEDS = ("ORL_32x32.mat", "Yale_32x32.mat", "YaleB_32x32.mat"), (2, 3, 5, 8), 20
@@ -94,9 +94,7 @@ def peer(paths: list[Path]) -> tuple[float, float, int]:
 def write_spec(paths: list[Path]) -> Path:
     """The same table, for facesweep."""
     lines = ["[data]", f"path = {json.dumps(list(map(str, paths)))}", f"train = {list(TRAIN)}"]
-    for space in SPACES:
-        lines += ["[[space]]", *(f"{axis} = {json.dumps(values)}" for axis, values in space.items())]
-    (SCRATCH / "table.toml").write_text("\n".join(lines))
+    (SCRATCH / "table.toml").write_text("\n".join([*lines, spaces_text(SPACES)]))
     return SCRATCH / "table.toml"
 
 

@@ -1,14 +1,16 @@
 """Every method and feature on other data, beside its best script. Rows are features, and columns data sets.
 
-Ours is `sweeps.run` with its libraries loaded, from planning until every trial is stored. The script is timed on one
-seed and one core, and taken to scale perfectly. The whole command also starts up, and saves a calibrated model.
+Ours is `sweeps.run` with its libraries loaded, from planning until every trial is stored, less the start of a worker
+process. The script is timed on one seed and one core, and taken to scale perfectly. The whole command also starts up,
+and saves a calibrated model.
 """
 
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
@@ -18,7 +20,7 @@ from threadpoolctl import threadpool_limits
 import facecore
 import sweeps
 from benchmarks import peers
-from benchmarks.setting import CORES, SCRATCH, command, faces_of, public_set, seconds_of, text
+from benchmarks.setting import CORES, SCRATCH, command, faces_of, public_set, seconds_of, spaces_text, text
 from facecore.data.copies import without_copies
 from facecore.matching.distances import SQUARES
 from facecore.matching.path_search import load_search
@@ -26,7 +28,13 @@ from facecore.models.calibration import calibrate
 from facecore.models.model import training_limits
 from facecore.pipeline import Pipeline
 from facecore.subspace.training import TrainingSet
+from sweeps.execution.pool import Pool
+from sweeps.execution.scheduler import Scheduler
+from sweeps.runner import SweepRun
 from sweeps.spec.presets import steps
+from tracking.store.trials import DONE
+
+_SHRINKAGES = [0.01, 0.1, 0.5]
 
 
 class Case(NamedTuple):
@@ -59,7 +67,8 @@ def _cases(faces: facecore.Dataset) -> dict[str, Case]:
     people, fewest = y.max() + 1, np.bincount(peers.halves_of(faces).y).min()
     m_ldas = steps(1, min(people - 1, 51), 51)
     m_pcas = steps(max(m_ldas) + 1, min(310, (len(y) - people) * 9 // 10), 26)
-    middle, few, dims, shrinkages = m_pcas[13], m_pcas[2:18:4], list(range(2, 101, 2)), [0.01, 0.1, 0.5]
+    middle, few, dims = m_pcas[13], m_pcas[2:18:4], list(range(2, 101, 2))
+    widths, neighbors, ridges = [0.5, 1, 2, 4], [2, 4, 8], [0.0001, 0.001, 0.01, 0.1, 1]
     ks, m_lda = f"k={text(peers.KS)}", f"m_lda={text(m_ldas)}"
     surface = [f"m_pca={text(m_pcas)}", m_lda]
 
@@ -71,12 +80,23 @@ def _cases(faces: facecore.Dataset) -> dict[str, Case]:
         "fisherfaces": fisherfaces(peers.accuracies, ks),
         "eigenfaces": Case(["method=eigenfaces", surface[0], ks], partial(peers.eigenfaces, m_pcas=m_pcas)),
         "lda": Case(
-            ["method=lda", m_lda, ks, f"shrinkage={text(shrinkages)}"],
-            partial(peers.lda, m_ldas=m_ldas, shrinkages=shrinkages),
+            ["method=lda", m_lda, ks, f"shrinkage={text(_SHRINKAGES)}"],
+            partial(peers.lda, m_ldas=m_ldas, shrinkages=_SHRINKAGES),
         ),
         "class_subspace": Case(
             ["method=class_subspace", f"m_pca=1:{fewest - 1}"], partial(peers.class_subspace, most=fewest - 1)
         ),
+        "centroid": Case(["method=centroid", "metric=euclidean,cosine"], peers.centroid),
+        "null_lda": Case(["method=null_lda", m_lda, ks], partial(peers.null_lda, m_ldas=m_ldas)),
+        "kernel_fisher": Case(
+            ["method=kernel_fisher", m_lda, ks, f"bandwidth={text(widths)}"],
+            partial(peers.kernel_fisher, m_ldas=m_ldas, bandwidths=widths),
+        ),
+        "lpp": Case(
+            ["method=lpp", f"m_pca={middle}", f"dims={text(m_ldas)}", ks, f"neighbors={text(neighbors)}"],
+            partial(peers.lpp, m_pca=middle, dims=m_ldas, neighbors=neighbors),
+        ),
+        "crc": Case(["method=crc", f"ridge={text(ridges)}"], partial(peers.crc, ridges=ridges)),
         "random subspaces": Case(
             [f"m_pca={middle}", "randomness=0.5", "members=30"],
             partial(peers.random_subspaces, m_pca=middle, members=30),
@@ -95,17 +115,65 @@ def _cases(faces: facecore.Dataset) -> dict[str, Case]:
     }
 
 
+def _script_seconds(script: Callable[[], object], seeds: int) -> float:
+    with threadpool_limits(1):
+        return seconds_of(script) * seeds / min(CORES, seeds)
+
+
+def _timed(path: Path, overrides: list[str], spaces: list[dict[str, Any]] | None = None) -> float:
+    marks, run, submit, close = {}, SweepRun.run, Pool.submit, Scheduler.close
+
+    def timed_run(sweep: SweepRun) -> object:
+        marks.setdefault("planned", time.perf_counter())
+        return run(sweep)
+
+    def timed_submit(pool: Pool, actor: Any, job: Any, *task: Any) -> None:
+        if job.runs_user_code and not marks.setdefault("submitted", 0):
+            marks["planned"] = marks["submitted"] = time.perf_counter()
+        submit(pool, actor, job, *task)
+
+    def timed_close(scheduler: Scheduler) -> None:
+        close(scheduler)
+        marks["stored"] = time.perf_counter()
+        if (scheduler.trials.state != DONE).any():
+            raise SystemExit(f"Some trials of {overrides} have no result.")
+
+    with (
+        tempfile.TemporaryDirectory(dir=SCRATCH) as workspace,
+        patch("sweeps.runner.conclude"),
+        patch.object(SweepRun, "run", timed_run),
+        patch.object(Pool, "submit", timed_submit),
+        patch.object(Scheduler, "close", timed_close),
+    ):
+        spec = {"space": spaces} if spaces else {}
+        sweeps.run(spec, overrides, data=faces_of(path), dir=workspace, tracking=False, quiet=True)
+    return marks["stored"] - marks["planned"]
+
+
 def _sweep_cell(path: Path, seeds: int, case: Case) -> str:
     overrides = [*case.overrides, f"split_seed=0:{seeds - 1}", "run.report=false"]
     halves = peers.halves_of(faces_of(path), 0.2 * ("data.strangers=0.2" in overrides))
-    with threadpool_limits(1):
-        theirs = seconds_of(partial(case.script, halves)) * seeds / min(CORES, seeds)
-    with tempfile.TemporaryDirectory(dir=SCRATCH) as workspace, patch("sweeps.runner.conclude"):
-        result = sweeps.run({}, overrides, data=faces_of(path), dir=workspace, tracking=False, quiet=True)
-    if result.failed:
-        raise SystemExit(f"{result.failed} trials of {overrides} failed.")
-    whole = command("run", "--data", path, *overrides, "--no-tracking").seconds
-    return _cell(result.results.manifest.wall_seconds, theirs) + f" ({whole:.1f} s)"
+    if "method=null_lda" in overrides and halves.train.shape[1] <= len(halves.y) - halves.y.max() - 1:
+        return "no null space"
+    theirs, ours = _script_seconds(partial(case.script, halves), seeds), _timed(path, overrides)
+    return _cell(ours, theirs) + f" ({command('run', '--data', path, *overrides, '--no-tracking').seconds:.1f} s)"
+
+
+def _comparison_cell(path: Path, seeds: int) -> str:
+    """Three methods, with five and with eight training images a person."""
+    people, sizes = len(faces_of(path).people), (5, 8)
+    m_ldas, m_pcas = steps(1, min(people - 1, 51), 10), steps(min(people, 52), min(310, 3 * people), 5)
+    spaces = [
+        {"method": "eigenfaces", "m_pca": m_pcas},
+        {"method": "fisherfaces", "m_pca": m_pcas, "m_lda": m_ldas},
+        {"method": "lda", "shrinkage": _SHRINKAGES, "m_lda": m_ldas},
+    ]
+    overrides = [f"k={text(peers.KS)}", f"data.train={text(sizes)}", f"split_seed=0:{seeds - 1}", "run.report=false"]
+    splits = [peers.halves_of(faces_of(path), size=size) for size in sizes]
+    theirs = _script_seconds(partial(peers.comparison, splits, m_pcas, m_ldas, _SHRINKAGES), seeds)
+    (spec := SCRATCH / "comparison.toml").write_text(spaces_text(spaces))
+    whole = command("run", spec, "--data", path, *overrides, "--no-tracking").seconds
+    return _cell(_timed(path, overrides, spaces), theirs) + f" ({whole:.1f} s)"
 
 
 def _calibration_cell(path: Path) -> str:
@@ -140,5 +208,6 @@ def wide() -> Iterator[str]:
     _sweep_cell(*sets["Yale"], cases[sets["Yale"][0]]["your projection"])  # and so are the rest
     for name in next(iter(cases.values())):
         yield f"| {name} | {' | '.join(_sweep_cell(path, seeds, cases[path][name]) for path, seeds in sets.values())} |"
+    yield f"| comparison | {' | '.join(_comparison_cell(*each) for each in sets.values())} |"
     for name, cell in (("calibration", _calibration_cell), ("near copies", _copies_cell)):
         yield f"| {name} | {' | '.join(cell(path) for path in cases)} |"
