@@ -13,7 +13,7 @@ from facecore.errors import InputError
 from facecore.text import counted
 from sweeps.console import Console, duration
 from sweeps.execution.executor import Executor, Pace
-from sweeps.execution.processes import early_start
+from sweeps.execution.processes import sharing_processes
 from sweeps.execution.resources import measure_needs
 from sweeps.execution.scheduler import Scheduler
 from sweeps.phases.changes import describe_stored, remember_ranking
@@ -66,7 +66,7 @@ def run(
     console, workspace = Console(quiet), Workspace(dir)
     overrides = [overrides] if isinstance(overrides, str) else list(overrides)
     overrides += [] if workers is None else [f"run.workers={workers}"]
-    with early_start() as start_worker:
+    with sharing_processes() as start_worker:
         request = read_request(spec, overrides, workspace, None if address else start_worker)
         uri = TrackingUri.choose(tracking_uri, workspace) if tracking else None
         address = ray_address(address, request.spec.run.workers)

@@ -137,6 +137,10 @@ class Method(ABC):
         m_pca = config.get("m_pca")
         return m_pca if isinstance(m_pca, int) else int(limits.rank - config.get("skip", 0))
 
+    def shared_operations(self, limits: Limits) -> float:
+        """Of the work besides the PCA that all its fits on one training set share."""
+        return 0.0
+
     def model_size(self, config: Configuration, limits: Limits) -> int:
         """How many numbers the fitted model needs: its directions and its gallery, for each member."""
         return self.size(config, limits) * (limits.dimensions + limits.images) * int(config.get("members", 1))

@@ -29,13 +29,14 @@ class Dictionary:
 
     def __init__(self, atoms: Floats, origin: Floats, class_index: ClassIndex) -> None:
         """`atoms` (N, d) have unit length, once `origin` (d,) has been added to the scaled images."""
-        from scipy.sparse import block_diag
+        from scipy.sparse import block_diag, csr_array
 
         self.atoms, self.origin, self.counts = atoms, origin, class_index.counts
         # Person by person, so that a sum over a person's coefficients is one over adjacent rows.
         self._sorted = rows = atoms[np.argsort(class_index.person, kind="stable")]
-        self._starts = np.cumsum(self.counts) - self.counts
-        self._within = block_diag([block @ block.T for block in np.split(rows, self._starts[1:])], "csr")
+        ends = np.cumsum(self.counts)
+        self._people = csr_array((np.ones(len(rows)), np.arange(len(rows)), np.r_[0, ends]))
+        self._within = block_diag([block @ block.T for block in np.split(rows, ends[:-1])], "csr")
         by_gram = len(rows) <= rows.shape[1]
         values, vectors = descending_eigh(rows @ rows.T if by_gram else rows.T @ rows)
         kept = is_nonzero(values, values[0], len(values))
@@ -46,12 +47,12 @@ class Dictionary:
     def errors(self, queries: Floats, ridge: float) -> Floats:
         """(people, n): each person's squared residual over the squared length of their coefficients."""
         doubled_products, rotated = self._last.get(queries, self._products)
-        coefficients = (self._vectors.T / (self._values + ridge)) @ rotated
+        coefficients = self._vectors.T @ (rotated / (self._values + ridge)[:, None])
         terms = self._within @ coefficients
         terms -= doubled_products
         terms *= coefficients
-        residuals = (1 + np.add.reduceat(terms, self._starts)).clip(min=0)
-        lengths = np.add.reduceat(np.square(coefficients, out=coefficients), self._starts)
+        residuals = (1 + self._people @ terms).clip(min=0)
+        lengths = self._people @ np.square(coefficients, out=coefficients)
         return residuals / lengths.clip(min=1e-100)  # type: ignore[no-any-return]
 
     def _products(self, queries: Floats) -> tuple[Floats, Floats]:
@@ -103,7 +104,11 @@ class Collaborative(Method):
         return Fit(Residuals(Dictionary(arrays["atoms"], arrays["origin"], class_index), arrays["ridge"].item()))
 
     def operations(self, config: Configuration, limits: Limits) -> float:
-        return 6.0 * limits.images**2 * (min(limits.images, limits.dimensions) + 100) + 4e6
+        return limits.images**2 * (min(limits.images, limits.dimensions) / 4 + 100) + 4e6
+
+    def shared_operations(self, limits: Limits) -> float:
+        side = min(limits.images, limits.dimensions)
+        return limits.images**2 * limits.dimensions / 2 + 3.0 * side**3
 
     def model_size(self, config: Configuration, limits: Limits) -> int:
         return limits.images * limits.dimensions

@@ -126,5 +126,8 @@ class KernelFisher(Projection):
     def operations(self, config: Configuration, limits: Limits) -> float:
         return limits.images**2 * (limits.images / 3 + 6.0 * limits.people + 400) + 15.0 * limits.people**3 + 4e6
 
+    def shared_operations(self, limits: Limits) -> float:
+        return limits.images**2 * limits.dimensions / 2
+
     def model_size(self, config: Configuration, limits: Limits) -> int:
         return limits.images * (limits.dimensions + 2 * self.size(config, limits))

@@ -25,6 +25,7 @@ from facecore.methods.base import (
     Projection,
     choose_components,
     count_components,
+    last_component,
 )
 from facecore.methods.projection import SHRINKAGE
 from facecore.subspace.shared import shared_by_fits
@@ -81,6 +82,9 @@ class Lpp(Projection):
 
     axes = (M_PCA, NEIGHBORS, DIMS, SHRINKAGE, K, METRIC)
     size_axis = "dims"
+
+    def leading_components(self, config: Configuration) -> int | None:
+        return last_component(config)
 
     def resolve(self, point: Point, limits: Limits) -> Point:
         neighbors, dims = point["neighbors"], point["dims"]

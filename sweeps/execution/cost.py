@@ -1,9 +1,11 @@
 """Rough times on one core. They size tasks and decide whether Ray is worth starting; no result depends on them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from facecore.configuration import Configuration
 from facecore.evaluation.paths import EnsemblePath, FitPath
 from facecore.evaluation.shortcuts import NO_SHORTCUTS, Shortcuts
 from facecore.matching.distances import METRICS
@@ -22,6 +24,12 @@ def fold_seconds(limits: Limits, tests: int, uses_pca: bool, shortcuts: Shortcut
     solving = (1 if shortcuts.without_pca else 2 if shortcuts.leading else 4) * side**3
     operations = 60 * images * limits.dimensions + uses_pca * (images * limits.dimensions * side / 2 + solving)
     return operations / _OPERATIONS_A_SECOND
+
+
+def shared_seconds(configs: Iterable[Configuration], limits: Limits) -> float:
+    """What else the methods of these fits do once on a fold."""
+    methods = {config.method: method_of(config) for config in configs}
+    return sum(method.shared_operations(limits) for method in methods.values()) / _OPERATIONS_A_SECOND
 
 
 def bag_seconds(limits: Limits, tests: int) -> float:

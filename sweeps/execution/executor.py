@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from typing import Any, NamedTuple
 
-from facecore.evaluation.paths import EnsemblePath
 from facecore.user_code import UserCode
 from sweeps.execution.actor import Shipment
 from sweeps.execution.backends import RayBackend, ThreadBackend
@@ -33,9 +32,9 @@ _PATIENCE_SECONDS, _LOCAL_START_SECONDS = 10.0, 180.0
 _TICK_SECONDS = 0.1
 # Threads start at once, and most of our own work leaves the interpreter's lock free. Beyond a few, they queue for it.
 _THREAD_SECONDS, _MOST_WITHOUT_RAY, _THREAD_EFFICIENCY = 0.1, 4, 0.8
-# Plain processes serve what threads cannot. They take a moment to start, and each needs a copy of the data.
-_PROCESS_SECONDS, _MOST_COPIED_BYTES = 1.5, 2**27
-_TINY_MEMBER_SECONDS = 0.003
+# Plain processes share no lock, but take a moment to start, and each needs a copy of the data.
+# They replace one thread sooner than several; and last where each would have to load the compiled search.
+_PROCESS_SECONDS, _AFTER_THREAD_SECONDS, _AFTER_COMPILED_SECONDS, _MOST_COPIED_BYTES = 1.5, 3.0, 10.0, 2**27
 
 
 class Pace(NamedTuple):
@@ -72,11 +71,11 @@ class Executor:
         self._queue = self.backlog.queue
         self._local: Worker | None = None
         self._nearby: Pool | None = None  # for the user's code, without Ray; for all work once it `_is_spread`
-        self._is_spread = False
+        self._is_spread = self._compiles = False
         self._threads: Pool | None = None  # for our own code, without Ray
         self._cpu_seconds = time.process_time()
         self._cores_without_ray = min(needs.local_workers, _MOST_WITHOUT_RAY) if self._workers is None else 1
-        self._suits_threads = not code
+        self._suits_threads, self._may_copy_data = not code, needs.data_bytes < _MOST_COPIED_BYTES
         self._session: RaySession | None = None
         self._backend: RayBackend | None = None
         self._actors: Pool | None = None
@@ -106,9 +105,11 @@ class Executor:
         """Yield each job's trials as it ends, and None now and then while waiting."""
         backlog = self.backlog
         backlog.add(jobs, folds)
-        tiny = sum(job.seconds for job in jobs if _has_tiny_members(job))
-        if self._threads is None and 2 * tiny > sum(job.seconds for job in jobs):
+        if self._threads is None and 2 * sum(job.seconds for job in jobs if job.has_tiny_fits) > sum(
+            job.seconds for job in jobs
+        ):
             self._suits_threads = False
+        self._compiles |= any(path.shortcuts.compiled for job in jobs for path in job.paths)
         later = sum(job.seconds * job.task_count - job.setup_seconds for job in jobs) * pace.more_to_come
         backlog.has_tasks()
         yield None  # the folds of an earlier command are no progress of this one
@@ -194,7 +195,7 @@ class Executor:
     def _hand_out(self, pool: Pool) -> None:
         while pool.idle and self.backlog.has_tasks():
             actor = pool.idle[0]
-            if pool is self._threads and self._session is not None:
+            if pool is self._threads and (self._session is not None or self._is_spread):
                 return
             if pool is self._nearby and not self._has_work_nearby():
                 return
@@ -262,22 +263,22 @@ class Executor:
 
     def _use_more_cores(self, seconds_left: float) -> None:
         """Threads or plain processes compute until Ray is started, if it ever is."""
-        if self._session is None:
-            if (count := self._width_without_ray()) > 1 and not self._suits_threads:
-                self._is_spread |= seconds_left * self._measured / self._expected > _PROCESS_SECONDS
-            elif count > 1 and self._threads is None and seconds_left > _THREAD_SECONDS:
+        if self._session is None and self._cores_without_ray > 1 and self._may_copy_data:
+            least = _AFTER_COMPILED_SECONDS if self._compiles else _AFTER_THREAD_SECONDS
+            least = least if self._suits_threads else _PROCESS_SECONDS
+            self._is_spread |= seconds_left * self._measured / self._expected > least
+        if self._session is None and not self._is_spread:
+            is_wanted = self._suits_threads and self._cores_without_ray > 1 and seconds_left > _THREAD_SECONDS
+            if is_wanted and self._threads is None:
                 self._threads = Pool(ThreadBackend(self._worker_arguments()))
-                self._threads.grow(count)
+                self._threads.grow(self._cores_without_ray)
         elif self._threads is not None and not self._threads.busy:
             self._threads.close()
             self._threads = None
 
-    def _width_without_ray(self) -> int:
-        return self._cores_without_ray if self._suits_threads or self._needs.data_bytes < _MOST_COPIED_BYTES else 1
-
     def _repays_ray(self, seconds: float) -> bool:
-        width = self._width_without_ray()
-        on_ray = (_THREAD_EFFICIENCY if self._suits_threads and width > 1 else 1) / self._needs.local_workers
+        width = self._cores_without_ray if self._suits_threads or self._may_copy_data else 1
+        on_ray = (1 if self._may_copy_data or width == 1 else _THREAD_EFFICIENCY) / self._needs.local_workers
         saved = seconds * self._measured / self._expected * (1 / width - on_ray)
         return saved > (_RAY_REUSE_SECONDS if shared_session(self._address) else RAY_START_SECONDS)
 
@@ -305,9 +306,3 @@ class Executor:
             self._session.release()
         self._session = self._backend = self._actors = None
         return unfinished
-
-
-def _has_tiny_members(job: Job) -> bool:
-    """Small ensemble members are hundreds of brief array calls, for which threads would only trade the lock."""
-    members = sum(max(path.members) for path in job.paths if isinstance(path, EnsemblePath))
-    return job.seconds < _TINY_MEMBER_SECONDS * members

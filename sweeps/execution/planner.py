@@ -15,7 +15,7 @@ from facecore.evaluation.paths import EnsemblePath, FitPath, find_paths
 from facecore.evaluation.shortcuts import SMALLEST_SIDE, find_shortcuts
 from facecore.features import FeatureKey
 from facecore.methods import method_of
-from sweeps.execution.cost import bag_seconds, fold_seconds, path_seconds, seconds_saved_by_compiling
+from sweeps.execution.cost import bag_seconds, fold_seconds, path_seconds, seconds_saved_by_compiling, shared_seconds
 from sweeps.execution.job import Job
 from sweeps.execution.sweep_data import SweepData
 from sweeps.execution.worker import FoldKey
@@ -121,6 +121,7 @@ def _groups(
         shortcuts = find_shortcuts([paths[0].fit for paths in fits], min(limits.images, limits.dimensions))
         has_pca = any(method_of(paths[0].fit).uses_pca(paths[0].fit) for paths in fits)
         fold_key, setup = FoldKey(features, scale, uses_pca, 0, 0), fold_seconds(limits, tests, has_pca, shortcuts)
+        setup += shared_seconds([paths[0].fit for paths in fits], limits)
         group = _Group(fold_key, bagged, lacking, setup, bagged * bag_seconds(limits, tests))
         for paths in fits:
             paths = [

@@ -21,12 +21,15 @@ from sweeps.execution.launcher import ONE_THREAD
 from tracking.store.features import Features
 
 _PR_SET_PDEATHSIG = 1
-_early: ContextVar[list[ChildProcess]] = ContextVar("early")
+_spare: ContextVar[list[ChildProcess] | None] = ContextVar("spare", default=None)
 
 
 @contextmanager
-def early_start() -> Iterator[Callable[[Collection[str]], None]]:
-    """Call it with the packages that the user's code is about to import: the block's first worker starts meanwhile."""
+def sharing_processes() -> Iterator[Callable[[Collection[str]], None]]:
+    """The block's sweeps pass their idle processes on.
+
+    Call what it gives with the packages that the user's code is about to import, and the first starts meanwhile.
+    """
     waiting: list[ChildProcess] = []
 
     def start(packages: Collection[str]) -> None:
@@ -35,11 +38,11 @@ def early_start() -> Iterator[Callable[[Collection[str]], None]]:
             waiting.append(_start())
             waiting[0].call("load", "sklearn")
 
-    token = _early.set(waiting)
+    token = _spare.set(waiting)
     try:
         yield start
     finally:
-        _early.reset(token)
+        _spare.reset(token)
         for child in waiting:
             child.close()
 
@@ -53,7 +56,7 @@ class ProcessBackend(Backend):
 
     def start(self) -> tuple[ChildProcess, Future[Any]]:
         try:
-            child = _early.get([]).pop()
+            child = (_spare.get() or []).pop()
         except IndexError:
             child = _start()
         return child, child.call("start", self._shipment)
@@ -72,6 +75,12 @@ class ProcessBackend(Backend):
         self._features.pop(handle, None)
         handle.close()
 
+    def release(self, handle: ChildProcess) -> None:
+        if (spare := _spare.get()) is None:
+            return self.kill(handle)
+        handle.call("rest")
+        spare.append(handle)
+
 
 def _start() -> ChildProcess:
     return ChildProcess(_ProcessActor, environment=ONE_THREAD)
@@ -83,9 +92,14 @@ class _ProcessActor:
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         self._actor = actor_class()()
         self.start = self._actor.start
+        self._features: Array | None = None
 
     def load(self, package: str) -> None:
         import_module(package)
+
+    def rest(self) -> None:
+        self._actor.worker.close()
+        self._features = None
 
     def run(self, step: str, task: bytes, features: Array | None) -> Any:
         if features is not None:
