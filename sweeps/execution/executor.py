@@ -1,4 +1,4 @@
-"""Running jobs: here while that is quicker, and on Ray's actors once it is not."""
+"""Running jobs: on threads, in plain processes or on Ray's actors, as `Placement` decides."""
 
 import pickle
 import sys
@@ -11,8 +11,8 @@ from facecore.user_code import UserCode
 from sweeps.execution.actor import Shipment
 from sweeps.execution.backends import RayBackend, ThreadBackend
 from sweeps.execution.backlog import Backlog, features_of
-from sweeps.execution.feature_job import AnyJob
 from sweeps.execution.job import Job
+from sweeps.execution.placement import Placement
 from sweeps.execution.pool import Assignment, Crash, Pool
 from sweeps.execution.processes import ProcessBackend
 from sweeps.execution.resources import Needs
@@ -26,15 +26,8 @@ from sweeps.spec.schema import Run
 from tracking.store.batch import Batch
 from tracking.store.folds import FoldStore
 
-# What more cores must save before Ray is used unasked: to start it, and to use one that an earlier sweep has left.
-RAY_START_SECONDS, _RAY_REUSE_SECONDS = 3.0, 0.3
 _PATIENCE_SECONDS, _LOCAL_START_SECONDS = 10.0, 180.0
 _TICK_SECONDS = 0.1
-# Threads start at once, and most of our own work leaves the interpreter's lock free. Beyond a few, they queue for it.
-_THREAD_SECONDS, _MOST_WITHOUT_RAY, _THREAD_EFFICIENCY = 0.1, 4, 0.8
-# Plain processes share no lock, but take a moment to start, and each needs a copy of the data.
-# They replace one thread sooner than several; and last where each would have to load the compiled search.
-_PROCESS_SECONDS, _AFTER_THREAD_SECONDS, _AFTER_COMPILED_SECONDS, _MOST_COPIED_BYTES = 1.5, 3.0, 10.0, 2**27
 
 
 class Pace(NamedTuple):
@@ -71,17 +64,16 @@ class Executor:
         self._queue = self.backlog.queue
         self._local: Worker | None = None
         self._nearby: Pool | None = None  # for the user's code, without Ray; for all work once it `_is_spread`
-        self._is_spread = self._compiles = False
+        self._is_spread = False
         self._threads: Pool | None = None  # for our own code, without Ray
         self._cpu_seconds = time.process_time()
-        self._cores_without_ray = min(needs.local_workers, _MOST_WITHOUT_RAY) if self._workers is None else 1
-        self._suits_threads, self._may_copy_data = not code, needs.data_bytes < _MOST_COPIED_BYTES
+        self._placement = Placement(needs, bool(code))
+        self._placement.allow(needs.local_workers if self._workers is None else 1)
         self._session: RaySession | None = None
         self._backend: RayBackend | None = None
         self._actors: Pool | None = None
         self._since = time.monotonic()
         self._told_of_wait = False
-        self._expected, self._measured = 0.3, 0.3  # of the tasks run without Ray, starting from trust in the estimates
         self.most_actors = 0
         self.used_a_process = False  # without Ray
 
@@ -105,11 +97,7 @@ class Executor:
         """Yield each job's trials as it ends, and None now and then while waiting."""
         backlog = self.backlog
         backlog.add(jobs, folds)
-        if self._threads is None and 2 * sum(job.seconds for job in jobs if job.has_tiny_fits) > sum(
-            job.seconds for job in jobs
-        ):
-            self._suits_threads = False
-        self._compiles |= any(path.shortcuts.compiled for job in jobs for path in job.paths)
+        self._placement.note_jobs(jobs)
         later = sum(job.seconds * job.task_count - job.setup_seconds for job in jobs) * pace.more_to_come
         backlog.has_tasks()
         yield None  # the folds of an earlier command are no progress of this one
@@ -162,10 +150,10 @@ class Executor:
                     continue
                 self.watchdog.note(work)
                 if pool is self._nearby:
-                    self._compare_with_estimate(work.job, work.seconds)
+                    self._placement.note_time(work.job.seconds, work.seconds)
                 elif pool is self._threads:  # by processor time: Ray is no remedy for a machine that is busy
                     before, self._cpu_seconds = self._cpu_seconds, time.process_time()
-                    self._compare_with_estimate(work.job, min(work.seconds, self._cpu_seconds - before))
+                    self._placement.note_time(work.job.seconds, min(work.seconds, self._cpu_seconds - before))
                 yield self.backlog.accept(work.job, work.task, outcome)
             yield from self.watchdog.inspect(pool)
         yield self._run_here() if self._works_here() else None
@@ -185,7 +173,7 @@ class Executor:
                     if self._keeps_to_this_process
                     else ProcessBackend(self._shipment(is_foreign=False))
                 )
-            self._nearby.grow(self._cores_without_ray if self._is_spread else 1)
+            self._nearby.grow(self._placement.cores if self._is_spread else 1)
             self.used_a_process = not self._keeps_to_this_process
             self._hand_out(self._nearby)
         elif self._nearby is not None and not self._nearby.busy and not self._is_on_its_own():
@@ -226,11 +214,8 @@ class Executor:
         job, task = self._queue.take()
         started = time.perf_counter()
         outcome = self._local.run(task, features_of(job).rows, threads=self._needs.local_workers)
-        self._compare_with_estimate(job, time.perf_counter() - started)
+        self._placement.note_time(job.seconds, time.perf_counter() - started)
         return self.backlog.accept(job, task, outcome)
-
-    def _compare_with_estimate(self, job: AnyJob, seconds: float) -> None:
-        self._expected, self._measured = self._expected + job.seconds, self._measured + seconds
 
     def _worker_arguments(self) -> tuple[Any, ...]:
         return self._sweep_data.protocol, self._code, self._needs.cache_bytes
@@ -263,24 +248,17 @@ class Executor:
 
     def _use_more_cores(self, seconds_left: float) -> None:
         """Threads or plain processes compute until Ray is started, if it ever is."""
-        if self._session is None and self._cores_without_ray > 1 and self._may_copy_data:
-            least = _AFTER_COMPILED_SECONDS if self._compiles else _AFTER_THREAD_SECONDS
-            least = least if self._suits_threads else _PROCESS_SECONDS
-            self._is_spread |= seconds_left * self._measured / self._expected > least
+        self._is_spread |= self._session is None and self._placement.repays_processes(seconds_left)
         if self._session is None and not self._is_spread:
-            is_wanted = self._suits_threads and self._cores_without_ray > 1 and seconds_left > _THREAD_SECONDS
-            if is_wanted and self._threads is None:
+            if self._threads is None and self._placement.repays_threads(seconds_left):
                 self._threads = Pool(ThreadBackend(self._worker_arguments()))
-                self._threads.grow(self._cores_without_ray)
+                self._threads.grow(self._placement.cores)
         elif self._threads is not None and not self._threads.busy:
             self._threads.close()
             self._threads = None
 
     def _repays_ray(self, seconds: float) -> bool:
-        width = self._cores_without_ray if self._suits_threads or self._may_copy_data else 1
-        on_ray = (1 if self._may_copy_data or width == 1 else _THREAD_EFFICIENCY) / self._needs.local_workers
-        saved = seconds * self._measured / self._expected * (1 / width - on_ray)
-        return saved > (_RAY_REUSE_SECONDS if shared_session(self._address) else RAY_START_SECONDS)
+        return self._placement.repays_ray(seconds, is_up=bool(shared_session(self._address)))
 
     def _local_actors(self) -> int:
         return self._workers if isinstance(self._workers, int) else self._needs.local_workers
@@ -296,7 +274,7 @@ class Executor:
     def _do_without_ray(self, error: NoLocalRayError) -> None:
         self._notify(f"Going on without Ray: {error}.")
         self._may_use_ray = False
-        self._cores_without_ray = min(self._local_actors(), _MOST_WITHOUT_RAY)
+        self._placement.allow(self._local_actors())
         for work in self._let_go_of_ray():
             self._queue.add([(work.job, work.task)], in_front=True)
 

@@ -16,8 +16,6 @@ from sweeps.execution.worker import FoldKey, Outcome, Task, to_batch
 from tracking.store.batch import Batch, TrialError
 from tracking.store.features import Features
 
-_TINY_MEMBER_SECONDS, _TINY_FIT_SECONDS = 0.003, 0.0006
-
 
 class Job:
     """A task for each fold; for a large ensemble, for each fold and range of members."""
@@ -51,14 +49,6 @@ class Job:
     def runs_user_code(self) -> bool:
         """Whether its tasks could crash or hang through no fault of ours."""
         return any(path.fit.code.method is not None for path in self.paths)
-
-    @property
-    def has_tiny_fits(self) -> bool:
-        """Those are hundreds of brief array calls, for which threads would only trade the interpreter's lock."""
-        return self.seconds < sum(
-            _TINY_MEMBER_SECONDS * max(path.members) if isinstance(path, EnsemblePath) else _TINY_FIT_SECONDS
-            for path in self.paths
-        )
 
     @cached_property
     def ids(self) -> list[int]:

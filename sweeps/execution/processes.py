@@ -77,9 +77,10 @@ class ProcessBackend(Backend):
 
     def release(self, handle: ChildProcess) -> None:
         if (spare := _spare.get()) is None:
-            return self.kill(handle)
-        handle.call("rest")
-        spare.append(handle)
+            self.kill(handle)
+        else:
+            handle.call("rest")
+            spare.append(handle)
 
 
 def _start() -> ChildProcess:

@@ -94,6 +94,7 @@ def test_shortcuts_change_no_prediction(features, repeats, monkeypatch):
         for m_lda in range(1, 6)
     ]
     few = [{"method": "eigenfaces", "m_pca": 8, "skip": 2}, {"method": "fisherfaces", "m_pca": 9, "bagging": True}]
+    few.append({"method": "lpp", "m_pca": 7, "dims": 4})
     assert predictions_of(whole, X, labels, compiled=True) == Shortcuts(without_pca=True, compiled=True)
     assert predictions_of(few, X, labels) == Shortcuts(leading=10)
     assert predictions_of([*whole, *few], X, labels) == NO_SHORTCUTS

@@ -68,3 +68,15 @@ gallery, query = np.array([[5.0, 1.0]]), np.zeros((1, 1))
 print(path_search.nearest_along_path(gallery, query, np.array([1]), 2, 0, np.arange(2)).ravel())
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "[1 0]\n"
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("k", [1, 3])
+def test_a_member_names_whom_a_single_model_names_also_where_people_tie(metric, k):
+    generator, (class_index, _, _) = np.random.default_rng(0), index_classes(np.arange(24) % 6)
+    points, queries = generator.integers(1, 9, (4, 24)) * 1.0, generator.integers(1, 9, (4, 30)) * 1.0
+    points[:, 6] = points[:, 5] = queries[:, 0]  # the last person's first image, and the first person's second
+    gallery = Gallery(points, class_index)
+    for some in (queries[:, :1], generator.normal(size=(4, 30))):
+        alone = gallery.predict_path(some, np.array([4]), np.array([k]), metric)[0][0, 0]
+        assert np.array_equal(gallery.member_scores(some, 4, k, metric).choice, alone)

@@ -65,3 +65,11 @@ def test_a_lone_large_ensemble_becomes_a_task_for_every_worker(small):
     (job,) = plan_jobs([config], np.array([0]), np.ones((1, 1), bool), np.array([0]), sweep_data, workers=8)
     assert len(job.tasks()) >= 8
     assert [member for task in job.tasks() for member in task.members] == list(range(500))
+
+
+def test_the_ridges_of_one_seed_stay_with_their_eigenproblem():
+    faces = facecore.load_dataset(np.random.default_rng(0).random((2000, 1500), np.float32), np.arange(2000) % 100)
+    sweep_data = SweepData(faces, SplitProtocol(faces.codes))
+    configs = [resolve({"method": "crc", "ridge": ridge}, sweep_data.limits) for ridge in (0.01, 0.1, 1.0)]
+    jobs = plan_jobs(configs, np.arange(3), np.ones((3, 2), bool), np.arange(2), sweep_data, workers=2)
+    assert [(job.seed, job.ids) for job in jobs] == [(0, [0, 1, 2]), (1, [0, 1, 2])]

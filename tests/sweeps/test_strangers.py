@@ -14,7 +14,7 @@ import facecore
 from sweeps.cli import main
 from tests.helpers import blobs
 from tests.reference import measures_of
-from tracking.report.curves import curves
+from tracking.report.sweep import configuration_figures
 
 
 class NamesOnly:
@@ -123,9 +123,10 @@ def test_a_person_is_added_and_removed_by_fitting_again(command, tmp_path):
 
 
 def test_curves_that_leave_out_some_fits_say_so(sweep, monkeypatch):
-    monkeypatch.setattr("tracking.report.curves._MOST_PAIRS", 2 * 36 * 12)
+    monkeypatch.setattr("tracking.analysis.scores._MOST_PAIRS", 2 * 36 * 12)
     assert (
-        "72 genuine and 792 impostor pairs, pooled over the first 2 of its 3" in curves(sweep().results, 0)[0].caption
+        "72 genuine and 792 impostor pairs, pooled over the first 2 of its 3"
+        in configuration_figures(sweep().results, 0)[-1].blocks[0].caption
     )
 
 

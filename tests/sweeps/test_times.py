@@ -1,14 +1,16 @@
-"""Times that compare configurations, and the threads that compute without Ray."""
+"""Times that compare configurations, and the threads and processes that compute without Ray."""
 
+import os
 import threading
 import time
 
 import numpy as np
+import psutil
 import pytest
 
 import sweeps
 from facecore.subspace import pca
-from sweeps.execution import executor, resources
+from sweeps.execution import placement, processes, resources
 from sweeps.execution.worker import Worker
 
 
@@ -52,10 +54,51 @@ def test_threads_give_the_predictions_of_one_core(tmp_path, monkeypatch):
     alone, threads, compute = run(tmp_path / "alone", *space, workers=0), set(), Worker.run
     monkeypatch.setattr(Worker, "run", noting)
     monkeypatch.setattr(resources, "usable_cores", lambda: 2)
-    monkeypatch.setattr(executor, "_THREAD_SECONDS", 0)
+    monkeypatch.setattr(placement, "_THREAD_SECONDS", 0)
     together = run(tmp_path, *space)
     assert np.array_equal(alone.results.trials.predictions, together.results.trials.predictions)
     assert len(threads - {threading.main_thread()}) == 2
     for thread in threads:
         thread.join(10)
         assert not thread.is_alive()
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """The worker processes, on two cores that any sweep is long enough for."""
+    children, start = [], processes._start
+    monkeypatch.setattr(resources, "usable_cores", lambda: 2)
+    monkeypatch.setattr(placement, "_PROCESS_SECONDS", dict.fromkeys(placement._PROCESS_SECONDS, 0))
+    monkeypatch.setattr(processes, "_start", lambda: children.append(start()) or children[-1])
+    return children
+
+
+def test_processes_give_the_predictions_of_one_core_and_end_with_the_sweep(tmp_path, small, started):
+    space, before = ("m_pca=12,20", "members=1,4", "randomness=0.5", "split_seed=0:3"), psutil.Process().children()
+    alone, together = run(tmp_path / "alone", *space, data=small, workers=0), run(tmp_path, *space, data=small)
+    assert np.array_equal(alone.results.trials.predictions, together.results.trials.predictions)
+    assert len(started) == 2
+    assert set(psutil.Process().children()) <= set(before)
+
+
+def test_the_sweeps_of_a_comparison_pass_their_processes_on(tmp_path, small, started):
+    space = "method=eigenfaces", "m_pca=5,10", "data.train=2,3,4,5", "split_seed=0:1"
+    alone, together = run(tmp_path / "alone", *space, data=small, workers=0), run(tmp_path, *space, data=small)
+    assert together.table.accuracy.tolist() == alone.table.accuracy.tolist()
+    assert 2 <= len(started) < 8
+
+
+def test_a_worker_that_started_early_leaves_the_users_module_to_set_up_its_packages(tmp_path, small, monkeypatch):
+    (tmp_path / "careful.py").write_text(
+        "import os, sys\n"
+        "IS_FIRST = 'optuna' not in sys.modules\n"
+        "from sklearn.neighbors import NearestCentroid\n"
+        "class Careful(NearestCentroid):\n"
+        "    def fit(self, X, y):\n"
+        f"        assert IS_FIRST or os.getpid() == {os.getpid()}\n"
+        "        import optuna\n"
+        "        return super().fit(X, y)\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    result = run(tmp_path, "method=careful:Careful", "m_pca=10", "split_seed=0", data=small)
+    assert (len(result.trials), result.failed) == (1, 0)

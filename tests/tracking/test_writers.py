@@ -157,3 +157,12 @@ def test_exporting_to_a_second_database_leaves_the_first_ones_artifacts(sweep, t
     facesweep("export", "--tracking-uri", f"sqlite:///{tmp_path}/mlflow.db", "--dir", tmp_path / "runs")
     assert_logged_once(tmp_path / "runs", "sweep", tmp_path)
     assert {path: path.read_bytes() for path in before} == before
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+def test_more_seeds_than_one_statement_holds_all_read_back(store):
+    result = store.run("m_pca=12,20", "split_seed=0:69")
+    for run in store.children:
+        trials = result.trials[result.trials.m_pca == int(run.data.params["m_pca"])].sort_values("split_seed")
+        assert store.steps(run) == list(zip(trials.split_seed, trials.accuracy, strict=True))
+        assert run.data.metrics["seed_accuracy"] == trials.accuracy.iloc[-1]
