@@ -85,9 +85,13 @@ def parameter_columns(configs: Sequence[Configuration]) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {"method": [None] * len(configs)}
     for axes, places in by_layout.items():
         for name, values in zip(public_names(axes), zip(*(configs[at].row for at in places), strict=True), strict=True):
+            shown = ["None" if value is None else value for value in values]
+            if len(by_layout) == 1:
+                columns[name] = shown
+                continue
             column = columns.setdefault(name, [None] * len(configs))
-            for place, value in zip(places, values, strict=True):
-                column[place] = "None" if value is None else value
+            for place, value in zip(places, shown, strict=True):
+                column[place] = value
     order = {name: place for place, name in enumerate(dict.fromkeys(axis.name for axis in built_in_axes()))}
     names = sorted(columns, key=lambda name: order.get("m_lda" if name == "dims" else name, len(order)))
     return {name: columns[name] for name in names}

@@ -8,7 +8,7 @@ from sweeps.execution.resources import Needs
 
 # What more cores must save before Ray is used unasked: to start it, and to use one that an earlier sweep has left.
 _RAY_START_SECONDS, _RAY_REUSE_SECONDS = 3.0, 0.3
-_MOST_WITHOUT_RAY = 4
+MOST_WITHOUT_RAY = 4
 # Threads start at once, but share the interpreter's lock, which some of our work holds.
 _THREAD_SECONDS, _THREAD_EFFICIENCY = 0.1, 0.8
 # Fits this short are hundreds of brief array calls, for which threads would only trade that lock.
@@ -29,7 +29,7 @@ class Placement:
 
     def allow(self, cores: int) -> None:
         """Let up to so many cores work without Ray."""
-        self.cores = min(cores, _MOST_WITHOUT_RAY)
+        self.cores = min(cores, MOST_WITHOUT_RAY)
 
     def note_jobs(self, jobs: Sequence[Job]) -> None:
         """These are about to run."""

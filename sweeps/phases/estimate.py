@@ -10,6 +10,7 @@ from facecore.evaluation.objectives import find_objective
 from facecore.text import counted
 from facecore.threads import usable_cores
 from sweeps.console import duration
+from sweeps.execution.placement import MOST_WITHOUT_RAY
 from sweeps.execution.planner import plan_jobs
 from sweeps.execution.rehearsal import rehearse
 from sweeps.execution.resources import measure_needs
@@ -53,7 +54,7 @@ def _estimate(sweep: Sweep, uri: TrackingUri | None, share: float) -> tuple[floa
         trials *= (1 + _SHARE_KEPT * (len(seeds) - 1)) / len(seeds)
     work = forecast.features + forecast.folds + trials
     tasks = sum(job.task_count * len(job.watchable_parts()) for job in jobs)
-    uses_ray = bool(workers) or (work > _RAY and cores > 1)
+    uses_ray = bool(workers) or (work > _RAY and cores > MOST_WITHOUT_RAY)
     seconds = work / min(cores, tasks) + share * (_RAY * uses_ray + forecast.start * bool(sweep.code))
     if sweep.is_search:
         seconds = min(seconds + _SEARCH + _DRAW * rounds * len(configs), spec.search.seconds or np.inf)

@@ -124,10 +124,8 @@ def test_a_person_is_added_and_removed_by_fitting_again(command, tmp_path):
 
 def test_curves_that_leave_out_some_fits_say_so(sweep, monkeypatch):
     monkeypatch.setattr("tracking.analysis.scores._MOST_PAIRS", 2 * 36 * 12)
-    assert (
-        "72 genuine and 792 impostor pairs, pooled over the first 2 of its 3"
-        in configuration_figures(sweep().results, 0)[-1].blocks[0].caption
-    )
+    roc = configuration_figures(sweep().results, 0)[-1].blocks[0]
+    assert "72 genuine and 792 impostor pairs, pooled over the first 2 of its 3" in roc.caption
 
 
 def test_the_saved_scores_give_the_sweeps_figures(sweep, command, tmp_path):

@@ -214,9 +214,7 @@ class Children:
         configs = configs[:_SURVEYED_IN_A_SEARCH] if self._results.is_search else configs
         if len(configs) != self._surveyed:
             columns = parameter_columns(configs)
-            counts = {
-                axis: len({repr(value) for value in values if value is not None}) for axis, values in columns.items()
-            }
+            counts = {axis: len(set(map(repr, values)) - {"None"}) for axis, values in columns.items()}
             self._varying = sorted((axis for axis in counts if counts[axis] > 1), key=lambda axis: -counts[axis])
             self._surveyed = len(configs)
         return self._varying

@@ -78,6 +78,7 @@ class Exporter:
         self._results, self.writer, self._on_progress = results, writer, on_progress
         self._experiment_id, self._children = experiment_id, Children(results)
         self._complete = np.zeros(0, bool)
+        self._seen: dict[str, Child] = {}
         self._up_to_date: set[str] = set()
         self._called_for: dict[str, Child] | None = None  # once all trials are in
         self._winner_key: str | None = None
@@ -88,14 +89,17 @@ class Exporter:
         self._retire_outdated()
 
     def send_children(self, is_last: bool = False) -> None:
-        """Send the configurations that have finished since the last call. The last call checks them all."""
+        """Send the configurations that have finished since the last call. The last call retires the rest."""
         if PARENT_KEY not in self.writer.logged:
             self.begin()
         state, rows = self._results.trials.state, self._children.finished_rows()
         self._complete = np.r_[self._complete, np.zeros(len(state) - len(self._complete), bool)]
-        rows = rows if is_last else rows[~self._complete[rows]]
+        # A search or a race may still change what the run of a complete configuration shows.
+        if is_last and (self._results.is_search or self._results.manifest.spec["search"].get("race")):
+            self._complete[:] = False
+        rows = rows[~self._complete[rows]]
+        seen = {key: child for key, child in self._seen.items() if self._complete[child.row]} if is_last else self._seen
         children = self._children.of(rows, self._parent_id)
-        seen: dict[str, Child] = {}
         while chunk := list(islice(children, self.writer.chunk)):
             if stale := [child for child in chunk if self._revision(child.key).partition("+")[0] != child.revision]:
                 self.writer.write(self._records(stale))

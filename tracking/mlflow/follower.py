@@ -93,13 +93,14 @@ class Follower:
 
     def _follow(self, exporter: Exporter) -> None:
         with suppress(_AbandonedError):
+            began = time.monotonic()
             is_finished = not self._results.is_search and (self._results.trials.state != MISSING).all()
             if not (self._computed or is_finished):
                 exporter.begin()
             while not self._computed:
                 self._results.catch_up()
                 exporter.send_children()
-                self._wait()
+                self._wait(min(_POLL_SECONDS, (time.monotonic() - began) / 20))  # the first runs should not wait
             self._results.catch_up()
             exporter.send_children(is_last=True)
             exporter.send_leaders()
@@ -113,8 +114,8 @@ class Follower:
         if self._abandoned:
             raise _AbandonedError
 
-    def _wait(self) -> None:
-        self._take_orders(_POLL_SECONDS)
+    def _wait(self, seconds: float = _POLL_SECONDS) -> None:
+        self._take_orders(seconds)
         if self._abandoned:
             raise _AbandonedError
 
@@ -149,7 +150,7 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(100_000)  # nearly all that is allocated here is rows, without cycles
+    gc.set_threshold(1_000_000)  # nearly all that is allocated here is rows, without cycles
     sys.setswitchinterval(0.0005)  # or each statement would wait 5 ms for the thread that formats the runs
     serve()
     os._exit(0)  # all is committed, and the driver is waiting

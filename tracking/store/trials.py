@@ -95,7 +95,7 @@ class Trials:
         if self._lacks_scores(batch):
             self.unscored += int(wanted.sum())
             wanted[:] = False
-        for column in np.unique(columns[wanted]).tolist():
+        for column in np.flatnonzero(np.bincount(columns[wanted])).tolist():
             chosen, truth = wanted & (columns == column), self.truth(column)
             chosen_rows, (predictions, verification) = rows[chosen], batch.answers(chosen, len(truth))
             self.predictions[chosen_rows, column, : len(truth)] = predictions

@@ -82,7 +82,7 @@ class Writer:
         self.damaged: list[Path] = []
         self._waiting: list[Batch] = []
         self._has_stored = False
-        self._flushed = time.monotonic()
+        self._began = self._flushed = time.monotonic()
         self._saved_plan: tuple[int, list[int]] | None = None
         self.before_plan: Callable[[], None] = lambda: None  # saves what the plan is derived from
         self._save_plan()
@@ -104,7 +104,8 @@ class Writer:
 
     def flush_if_due(self) -> None:
         """Store the waiting trials, unless that was done a moment ago."""
-        if time.monotonic() - self._flushed >= _FLUSH_SECONDS:
+        # Sooner at first, so that logging can begin.
+        if time.monotonic() - self._flushed >= min(_FLUSH_SECONDS, max(0.1, (self._flushed - self._began) / 4)):
             self.flush()
 
     def flush(self) -> None:
