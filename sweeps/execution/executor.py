@@ -66,7 +66,6 @@ class Executor:
         self._nearby: Pool | None = None  # for the user's code, without Ray; for all work once it `_is_spread`
         self._is_spread = False
         self._threads: Pool | None = None  # for our own code, without Ray
-        self._cpu_seconds = time.process_time()
         self._placement = Placement(needs, bool(code))
         self._placement.allow(needs.local_workers if self._workers is None else 1)
         self._session: RaySession | None = None
@@ -151,9 +150,8 @@ class Executor:
                 self.watchdog.note(work)
                 if pool is self._nearby:
                     self._placement.note_time(work.job.seconds, work.seconds)
-                elif pool is self._threads:  # by processor time: Ray is no remedy for a machine that is busy
-                    before, self._cpu_seconds = self._cpu_seconds, time.process_time()
-                    self._placement.note_time(work.job.seconds, min(work.seconds, self._cpu_seconds - before))
+                elif pool is self._threads:
+                    self._placement.note_thread_time(work.job.seconds, work.seconds)
                 yield self.backlog.accept(work.job, work.task, outcome)
             yield from self.watchdog.inspect(pool)
         yield self._run_here() if self._works_here() else None
@@ -253,6 +251,7 @@ class Executor:
             if self._threads is None and self._placement.repays_threads(seconds_left):
                 self._threads = Pool(ThreadBackend(self._worker_arguments()))
                 self._threads.grow(self._placement.cores)
+                self._placement.note_threads()
         elif self._threads is not None and not self._threads.busy:
             self._threads.close()
             self._threads = None

@@ -68,7 +68,7 @@ def started(monkeypatch):
     """The worker processes, on two cores that any sweep is long enough for."""
     children, start = [], processes._start
     monkeypatch.setattr(resources, "usable_cores", lambda: 2)
-    monkeypatch.setattr(placement, "_PROCESS_SECONDS", dict.fromkeys(placement._PROCESS_SECONDS, 0))
+    monkeypatch.setattr(placement, "_PROCESS_START_SECONDS", 0)
     monkeypatch.setattr(processes, "_start", lambda: children.append(start()) or children[-1])
     return children
 
