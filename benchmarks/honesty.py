@@ -21,7 +21,7 @@ def best_of(data: Any, *overrides: str, spec: Any = None) -> Any:
 
 
 def racing() -> Iterator[Row]:
-    """The raced winner's mean and corrected accuracy, beside the whole grid's. LFW takes a quarter of an hour."""
+    """The raced winner's mean and corrected accuracy, beside the whole grid's. LFW takes about half an hour."""
     for name, spec, overrides in (
         ("face.mat", None, SURFACE),
         *((name, "auto", []) for name in ("Yale_32x32.mat", "YaleB_32x32.mat", "LFW_62x47.npz")),

@@ -12,7 +12,7 @@ from typing import Any
 _lock, _settings_lock = threading.RLock(), threading.RLock()
 _limits: list[Any] = []
 _holders = 0
-_LARGE = 5_000_000  # values
+_SMALL, _LARGE = 1_000_000, 5_000_000  # values
 
 
 @cache
@@ -50,6 +50,11 @@ def temporary_settings() -> Iterator[None]:
 def blas_threads_for(values: int) -> AbstractContextManager[None]:
     """For a fit on so many values. On small matrices, threads that wait for a busy core cost more than they save."""
     return one_blas_thread() if values < _LARGE else nullcontext()
+
+
+def suits_threads(values: int) -> bool:
+    """Whether several fits on so many values are best made at once: each has one BLAS thread, and keeps it busy."""
+    return _SMALL < values < _LARGE
 
 
 def _imported(name: str) -> Any:

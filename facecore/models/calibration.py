@@ -5,7 +5,7 @@ change their unit from fit to fit, so the evidence is one of two numbers that ha
 person's nearest image, or that person's lead over the runner-up. Whichever turns away fewer known people is used.
 """
 
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from facecore.errors import ImpossibleError
 from facecore.evaluation.splits import fold_numbers, shuffled_people
 from facecore.models.model import Identification, Model, check_limits, fit_model
 from facecore.subspace.training import TrainingSet
-from facecore.threads import blas_threads_for
+from facecore.threads import blas_threads_for, suits_threads, usable_cores
 from facecore.user_code import USER_ERRORS
 
 THRESHOLD = 0.95
@@ -93,12 +93,14 @@ def calibrate(X: Array, labels: Integers, config: Configuration, images: Integer
     return min(candidates, key=lambda candidate: candidate.known_rejected or 0.0)
 
 
-def _refits(X: Array, labels: Integers, config: Configuration) -> Iterator[_Tested]:
+def _refits(X: Array, labels: Integers, config: Configuration) -> list[_Tested]:
     can_spare, turn = np.bincount(labels)[labels] > 1, fold_numbers(labels, _KNOWN_ONE_IN)
-    held_out = 0
-    for refit, strangers in enumerate(np.array_split(shuffled_people(labels, seed=0), _REFITS)):
-        is_stranger = np.isin(labels, strangers)
-        is_tested = is_stranger | (can_spare & (turn == 2 * refit))
+    shares = np.array_split(shuffled_people(labels, seed=0), _REFITS)
+    needed = int(np.cumsum(list(map(len, shares))).searchsorted(_ENOUGH_STRANGERS)) + 1
+
+    def refit(number: int) -> _Tested:
+        is_stranger = np.isin(labels, shares[number])
+        is_tested = is_stranger | (can_spare & (turn == 2 * number))
         training = TrainingSet(X, labels, np.flatnonzero(~is_tested), config.scale, seed=0)
         model, rows = _fit_smaller(training, config, len(labels)), X[is_tested]
         found = model.identify(rows)
@@ -106,14 +108,14 @@ def _refits(X: Array, labels: Integers, config: Configuration) -> Iterator[_Test
         # Each further image is a further chance. But a discriminant gains a dimension with each further person, which
         # sets strangers apart by more than that.
         is_discriminant = len(model.reference.points) == len(model.labels) - 1
-        yield _Tested(
-            labels[is_tested],
-            is_stranger[is_tested],
-            evidence,
-            1.0 if is_discriminant else len(labels) / len(training.images),
-        )
-        if (held_out := held_out + len(strangers)) >= _ENOUGH_STRANGERS:
-            return
+        chances = 1.0 if is_discriminant else len(labels) / len(training.images)
+        return _Tested(labels[is_tested], is_stranger[is_tested], evidence, chances)
+
+    numbers = range(min(needed, _REFITS))
+    if config.code.method is not None or not suits_threads(X.size):  # the user's code may not be safe on threads
+        return list(map(refit, numbers))
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        return list(threads.map(refit, numbers))
 
 
 def lowered_to_fit(config: Configuration, training: TrainingSet) -> Configuration:
