@@ -26,18 +26,19 @@ def export(arguments: Namespace) -> int:
         return 0
     uri = TrackingUri.choose(arguments.tracking_uri, workspace)
     with sharing_follower(uri):
-        return next(filter(None, (_export_runs(folder, uri, arguments, console) for folder in folders)), 0)
+        return 0 if all(_export_runs(folder, uri, arguments, console) for folder in folders) else 1
 
 
-def _export_runs(folder: SweepFolder, uri: TrackingUri, arguments: Namespace, console: Console) -> int:
+def _export_runs(folder: SweepFolder, uri: TrackingUri, arguments: Namespace, console: Console) -> bool:
+    """Whether all of them arrived."""
     with exclusively(folder):
         faces_asked = arguments.faces or Manifest.open(folder.manifest).spec["tracking"]["faces"]
         with closing(BackgroundExport(folder, uri, faces_asked, computed=True)) as background:
             results = load(folder.name, arguments.dir).results  # while the logging process does the same
             if wait_until_sent(background, results, console, patient=True):
-                return 1
+                return False
     console.say(f"{uri} has all {background.sent + 1:,} runs of {folder.name!r}.")
-    return 0
+    return True
 
 
 def ui(arguments: Namespace) -> int:
