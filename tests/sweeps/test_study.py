@@ -9,6 +9,8 @@ import facecore
 import sweeps
 from sweeps.comparison.study import run_study
 from tests.commands import client_of, facesweep
+from tracking.mlflow import background
+from tracking.store.workspace import Workspace
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 METHODS = ["eigenfaces", "class-subspace", "lda", "fisherfaces", "blend"]
@@ -114,3 +116,13 @@ def test_bad_input_is_refused_before_anything_runs(options, words, tmp_path):
     with pytest.raises(facecore.InputError, match=words):
         run_study(dir=tmp_path, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_its_sweeps_share_one_logging_process(small, tmp_path, monkeypatch):
+    started, start = [], background._Process
+    monkeypatch.setattr(background, "_Process", lambda: started.append(start()) or started[-1])
+    one_each = np.unique(small.y, return_index=True)[1]  # few methods can exist, so it is quick
+    rows = np.r_[one_each, one_each + 1]
+    run_study(["split_seed=0", "data.train=1"], data=(small.X[rows], small.y[rows]), dir=tmp_path)
+    assert len(Workspace(tmp_path).names()) > 1
+    assert len(started) == 1

@@ -14,6 +14,7 @@ from sweeps.comparison.runner import run_sweeps
 from sweeps.comparison.study.overview import study_page
 from sweeps.comparison.study.plan import TRAINING_SHARES, Plan, Study
 from sweeps.console import Console, duration
+from sweeps.execution.processes import sharing_processes
 from sweeps.execution.sweep_data import SweepData
 from sweeps.phases.preparation import read_data
 from sweeps.runner import ray_address
@@ -21,6 +22,7 @@ from sweeps.spec.overrides import parse_overrides
 from sweeps.spec.presets import Spaces
 from sweeps.spec.request import read_request
 from tracking import DEFAULT_WORKSPACE
+from tracking.mlflow.background import sharing_follower
 from tracking.mlflow.uri import TrackingUri
 from tracking.store.comparison import ComparisonFolder
 from tracking.store.privacy import mode_of, restrict
@@ -80,7 +82,8 @@ def run_study(
     uri = TrackingUri.choose(tracking_uri, workspace) if tracking else None
     address = ray_address(address, workers)
     plan.save({}, with_dashes=False)
-    results = run_sweeps(plan, uri, address, console)
+    with sharing_processes(), sharing_follower(uri):
+        results = run_sweeps(plan, uri, address, console)
     for part in wanted:
         if (result := results.get(plan.sweep_name(part))) is None:
             study.skipped.setdefault(part, "No configuration can exist on this data.")
