@@ -128,7 +128,7 @@ def _timed(path: Path, overrides: list[str], spaces: list[dict[str, Any]] | None
         return run(sweep)
 
     def timed_submit(pool: Pool, actor: Any, job: Any, *task: Any) -> None:
-        if job.runs_user_code and not marks.setdefault("submitted", 0):
+        if job.runs_user_code and "submitted" not in marks:
             marks["planned"] = marks["submitted"] = time.perf_counter()
         submit(pool, actor, job, *task)
 

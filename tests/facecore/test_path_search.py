@@ -24,14 +24,17 @@ def sorted_places(gallery, queries, sizes, k, metric):
 @pytest.mark.parametrize(
     ("terms", "metric"), [(SQUARES, "sqeuclidean"), (ABSOLUTES, "cityblock"), (PRODUCTS, "cosine")]
 )
-@pytest.mark.parametrize(("images", "tests"), [(1, 7), (5, 1), (31, 32), (32, 33), (33, 7), (128, 7), (1601, 70)])
+@pytest.mark.parametrize(
+    ("images", "tests"), [(1, 7), (5, 1), (31, 32), (32, 33), (33, 7), (64, 7), (128, 7), (1600, 7), (1601, 70)]
+)
 def test_neighbors_are_those_of_a_stable_sort(terms, metric, images, tests):
     generator = np.random.default_rng(images)
     gallery, queries = generator.normal(size=(9, images)), generator.normal(size=(9, tests))
     gallery[:, images // 2] = gallery[:, 0] = queries[:, 0]  # an exact tie, at no distance
-    sizes, k = np.array([1, 2, 3, 6, 9]), min(images, 39)
-    found = nearest_along_path(gallery, queries, sizes, k, terms, np.arange(images))
-    assert np.array_equal(found, sorted_places(gallery, queries, sizes, k, metric))
+    sizes = np.array([1, 2, 3, 6, 9])
+    for k in {min(images, 39), min(images, 40)}:  # the last pass is short, or full
+        found = nearest_along_path(gallery, queries, sizes, k, terms, np.arange(images))
+        assert np.array_equal(found, sorted_places(gallery, queries, sizes, k, metric))
 
 
 @pytest.mark.parametrize("metric", METRICS)
